@@ -22,10 +22,10 @@ from pathlib import Path
 from benchmarks.corpus import listed
 from benchmarks.rig import megabytes, timed
 from popfilter.config import Settings
-from popfilter.service import buckets, training
 from popfilter.service.home import open_home
-from popfilter.service.learner import current_judge
+from popfilter.service.learning.learner import current_judge
 from popfilter.service.services import open_services
+from popfilter.service.teaching import buckets, labelling
 from tests.support.command import Popfilter
 from tests.support.letters import INBOX, SPAM, deliver, teach
 from tests.support.mail_clients import by_poplib
@@ -127,7 +127,7 @@ def _cpu_seconds(pid):
 
 def undo(bench):
     later = 100
-    popfilter = bench.trained(*bench.halves(training.MAX_EXAMPLES - later))
+    popfilter = bench.trained(*bench.halves(labelling.MAX_EXAMPLES - later))
 
     async def until_in_effect(services, change):
         began = time.perf_counter()
@@ -144,14 +144,14 @@ def undo(bench):
             ]
             for delivery in await deliver(services, mail):
                 other = INBOX if delivery.verdict.junk else SPAM
-                changes.append(await training.label(home, [delivery.id], other))
+                changes.append(await labelling.label(home, [delivery.id], other))
             await services.changed()
             await services.classifier.settled()
             spans = [changes[-1].positions, changes[0].positions, range(1, 2)]
-            return [await until_in_effect(services, training.undo(home, span)) for span in spans]
+            return [await until_in_effect(services, labelling.undo(home, span)) for span in spans]
 
     for which, seconds in zip(("last", "100th last", "oldest"), asyncio.run(run()), strict=True):
-        yield f"Undo of the {which} of {training.MAX_EXAMPLES:,} labels", f"{seconds:.2f} s"
+        yield f"Undo of the {which} of {labelling.MAX_EXAMPLES:,} labels", f"{seconds:.2f} s"
 
 
 def many_buckets(bench):
@@ -167,7 +167,7 @@ def many_buckets(bench):
 
     async def withdraw(position):
         async with open_home(settings) as home:
-            await training.undo(home, range(position, position + 1))
+            await labelling.undo(home, range(position, position + 1))
 
     settings = Settings(bench.path())
     asyncio.run(teach_all())

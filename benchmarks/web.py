@@ -26,10 +26,12 @@ from benchmarks.corpus import listed
 from popfilter.config import Account, Settings
 from popfilter.mail.extract import extract
 from popfilter.models import Delivery, Stamp, Verdict
-from popfilter.service import buckets, history, reports, training, upkeep
-from popfilter.service.access import new_link
+from popfilter.service.admin import upkeep
+from popfilter.service.admin.access import new_link
 from popfilter.service.home import open_home
-from popfilter.service.learner import current_judge
+from popfilter.service.learning.learner import current_judge
+from popfilter.service.reports import dashboard, history
+from popfilter.service.teaching import buckets, labelling
 from popfilter.store import messages, status
 from tests.support.command import Popfilter
 
@@ -103,9 +105,9 @@ async def fill(index, settings):
                     if right is bucket
                     and random.random() < (CONFIRMED_SHARE if it.verdict.bucket is right else 0.8)
                 ]
-                await training.label(home, wanted, bucket.id)
+                await labelling.label(home, wanted, bucket.id)
             if start == MESSAGES // 10:
-                await reports.reset(home)
+                await dashboard.reset(home)
         async with home.database.writing() as sql:
             for account in ACCOUNTS.values():
                 await status.note_fetches(sql, {account.mailbox: (time.time(), 1)})

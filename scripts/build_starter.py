@@ -1,6 +1,6 @@
 """Builds the starter database from the SpamAssassin public corpus.
 
-    python scripts/build_starter.py INDEX popfilter/engine/starter.txt
+    python scripts/build_starter.py INDEX popfilter/engine/junk/starter.txt
 
 INDEX is in the format that `popfilter evaluate` reads.
 """
@@ -10,9 +10,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from popfilter.engine import tokens
-from popfilter.engine.features import TEXT_WORDS_READ
-from popfilter.service.evaluation import read_index
+from popfilter.engine.features import tokens
+from popfilter.engine.features.extraction import TEXT_WORDS_READ
+from popfilter.service.reports.evaluation import read_index
 
 CREDIT = """\
 # Each line is a word, then the number of ham and of spam messages that hold it.

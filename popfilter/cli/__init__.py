@@ -10,7 +10,7 @@ import sys
 import click
 
 from popfilter import __version__
-from popfilter.cli import accounts, daemon, evaluate, judging, moving, reports, teaching
+from popfilter.cli import accounts, backup, daemon, evaluate, judging, popfile, reports, teaching
 from popfilter.cli.common import warn
 from popfilter.cli.logs import log_warnings
 from popfilter.models import PopfilterError
@@ -24,7 +24,7 @@ from popfilter.models import PopfilterError
         *(daemon.serve, daemon.demo, daemon.open_ui, daemon.autostart),
         *(accounts.doctor, accounts.sign_in, teaching.train, teaching.reclassify),
         *(judging.classify, judging.explain, judging.filter_message, evaluate.evaluate),
-        *(reports.history, reports.stats, moving.backup, moving.restore, moving.import_popfile),
+        *(reports.history, reports.stats, backup.backup, backup.restore, popfile.import_popfile),
     ],
 )
 @click.version_option(__version__, message="popfilter %(version)s")

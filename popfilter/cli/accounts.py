@@ -24,8 +24,8 @@ def doctor(place: Place, account: str | None) -> None:
     """
     import asyncio
 
-    from popfilter.proxy.login import find_account
-    from popfilter.service.doctor import examine
+    from popfilter.proxy.user_name import find_account
+    from popfilter.service.admin.doctor import examine
 
     settings = place.settings()
     accounts = settings.current.accounts
@@ -64,7 +64,7 @@ def sign_in(place: Place, account: str, address: str | None, client_id: str | No
     import asyncio
     import webbrowser
 
-    from popfilter.service.accounts import Accounts
+    from popfilter.service.accounts.logins import Accounts
 
     settings = place.settings()
     accounts = Accounts(settings)

@@ -89,7 +89,7 @@ def _folder(daemon: "Daemon") -> Path:
 
 
 def _greet(daemon: "Daemon", *, with_link: bool) -> None:
-    from popfilter.service.access import new_link
+    from popfilter.service.admin.access import new_link
 
     network = daemon.services.home.settings.current.network
     host = network.public_host if network.public else network.listen
@@ -111,7 +111,8 @@ def open_ui(place: Place, print_link: bool) -> None:
 
     Example: popfilter open --print
     """
-    from popfilter.service import access, daemon_file
+    from popfilter.service import daemon_file
+    from popfilter.service.admin import access
 
     folder = place.settings().data_dir
     daemon = daemon_file.running(folder)
@@ -136,7 +137,7 @@ def autostart(place: Place, switch: str) -> None:
 
     Example: popfilter autostart on
     """
-    from popfilter.service import autostart
+    from popfilter.service.admin import autostart
 
     if switch == "on":
         say(autostart.enable(place.settings()))

@@ -12,7 +12,7 @@ from popfilter.config import Classifier, EngineName
 from popfilter.models import PopfilterError
 
 if TYPE_CHECKING:
-    from popfilter.service.evaluation import Feedback, Outcome, Summary
+    from popfilter.service.reports.evaluation import Feedback, Outcome, Summary
 
 _FIGURES = (
     *("messages", "corrections", "spam", "spam_hit", "ham", "ham_struck", "hit_rate"),
@@ -49,7 +49,7 @@ def evaluate(
 
     Example: popfilter evaluate corpus/index --feedback corrections
     """
-    from popfilter.service import evaluation
+    from popfilter.service.reports import evaluation
 
     chosen = place.settings().current.classifier if place.config else Classifier()
     chosen = msgspec.structs.replace(chosen, engine=engine or chosen.engine, starter=starter)

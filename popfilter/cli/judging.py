@@ -14,7 +14,7 @@ from popfilter.models import Method, PopfilterError
 
 if TYPE_CHECKING:
     from popfilter.engine.results import Clue, Explanation
-    from popfilter.service.judge import Judge
+    from popfilter.service.learning.judge import Judge
 
 _CLUES_SHOWN = 10
 
@@ -29,8 +29,8 @@ def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
     """
     import asyncio
 
-    from popfilter.service import saved_mail
-    from popfilter.service.learner import current_judge
+    from popfilter.service.learning.learner import current_judge
+    from popfilter.service.teaching import saved_mail
 
     async def work(judge: "Judge") -> None:
         with reading(paths, skip_special=False, bar=not sys.stdout.isatty()) as mail:
@@ -51,8 +51,8 @@ def explain(place: Place, path: Path) -> None:
 
     Example: popfilter explain offer.eml
     """
-    from popfilter.service.learner import current_judge
-    from popfilter.service.saved_mail import extracts
+    from popfilter.service.learning.learner import current_judge
+    from popfilter.service.teaching.saved_mail import extracts
 
     with reading([path], skip_special=False, bar=False) as mail:
         found = list(islice(mail, 2))
@@ -107,6 +107,6 @@ def filter_message(place: Place) -> None:
 
     Example: popfilter filter < message.eml > tagged.eml
     """
-    from popfilter.service.pipe import pipe
+    from popfilter.service.delivery.pipe import pipe
 
     pipe(sys.stdin.buffer, sys.stdout.buffer, place.settings)

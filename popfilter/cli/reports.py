@@ -19,7 +19,7 @@ def history(place: Place, as_json: bool) -> None:
 
     Example: popfilter history | head
     """
-    from popfilter.service.history import everything
+    from popfilter.service.reports.history import everything
 
     async def work(home: "Home") -> None:
         async for it in everything(home):
@@ -54,9 +54,9 @@ def stats(place: Place, as_json: bool) -> None:
 
     Example: popfilter stats --json
     """
-    from popfilter.service import reports
+    from popfilter.service.reports import dashboard
 
-    figures = place.in_home(lambda home: reports.overall(home, reports.Scope()))
+    figures = place.in_home(lambda home: dashboard.overall(home, dashboard.Scope()))
     if as_json:
         say_json(msgspec.structs.asdict(figures))
         return

@@ -14,7 +14,7 @@ from popfilter.models import UNCLASSIFIED, Bucket, PopfilterError
 
 if TYPE_CHECKING:
     from popfilter.service.home import Home
-    from popfilter.service.training import Lesson
+    from popfilter.service.teaching.labelling import TrainingReport
 
 
 @command()
@@ -40,14 +40,15 @@ def train(place: Place, bucket: str, paths: Sequence[Path], junk: bool) -> None:
 
 
 async def _train(home: "Home", bucket: Bucket, mail: Iterable[Saved]) -> None:
-    from popfilter.service import saved_mail, training, upkeep
-    from popfilter.service.learner import current_judge
+    from popfilter.service.admin import upkeep
+    from popfilter.service.learning.learner import current_judge
+    from popfilter.service.teaching import labelling, saved_mail
 
-    lesson = training.Lesson()
+    report = labelling.TrainingReport()
     try:
-        await saved_mail.train(home, bucket, mail, lesson, parallel=True)
+        await saved_mail.train(home, bucket, mail, report, parallel=True)
     finally:
-        _report(lesson, bucket)
+        _report(report, bucket)
     wanted = (await current_judge(home)).model.ham_wanted
     if wanted and bucket.junk:
         say(f"Train on more good mail, at least {wanted}; until then it is slow to call junk.")
@@ -55,7 +56,7 @@ async def _train(home: "Home", bucket: Bucket, mail: Iterable[Saved]) -> None:
 
 
 async def _find_or_create(home: "Home", name: str, junk: bool) -> Bucket:
-    from popfilter.service import buckets
+    from popfilter.service.teaching import buckets
 
     bucket, created = await buckets.find_or_create(home, name, junk)
     if created:
@@ -67,16 +68,16 @@ async def _find_or_create(home: "Home", name: str, junk: bool) -> Bucket:
     return bucket
 
 
-def _report(lesson: "Lesson", bucket: Bucket) -> None:
-    from popfilter.service.training import MAX_EXAMPLES
+def _report(report: "TrainingReport", bucket: Bucket) -> None:
+    from popfilter.service.teaching.labelling import MAX_EXAMPLES
 
-    say(f"Learned {lesson.learned:,} message{'s' * (lesson.learned != 1)} as {bucket.name}.")
-    if lesson.known:
-        say(f"Already known: {lesson.known:,}.")
-    if lesson.corrected:
-        say(f"Corrected in the history: {lesson.corrected:,}.")
-    if lesson.dropped:
-        say(f"At most {MAX_EXAMPLES:,} examples are kept, so {lesson.dropped:,} old ones went.")
+    say(f"Learned {report.learned:,} message{'s' * (report.learned != 1)} as {bucket.name}.")
+    if report.known:
+        say(f"Already known: {report.known:,}.")
+    if report.corrected:
+        say(f"Corrected in the history: {report.corrected:,}.")
+    if report.dropped:
+        say(f"At most {MAX_EXAMPLES:,} examples are kept, so {report.dropped:,} old ones went.")
 
 
 @command()
@@ -90,16 +91,17 @@ def reclassify(place: Place, message_id: int, bucket: str) -> None:
 
     Example: popfilter reclassify 4503599627370496 spam
     """
-    from popfilter.service import buckets, training, upkeep
-    from popfilter.service.learner import current_judge
+    from popfilter.service.admin import upkeep
+    from popfilter.service.learning.learner import current_judge
+    from popfilter.service.teaching import buckets, labelling
 
     async def work(home: "Home") -> None:
         if bucket.lower() == UNCLASSIFIED:
-            await training.withdraw(home, message_id)
+            await labelling.withdraw(home, message_id)
             say(f"Message {message_id} has no label now.")
         else:
             chosen = await buckets.require_named(home, bucket)
-            change = await training.label(home, [message_id], chosen.id)
+            change = await labelling.label(home, [message_id], chosen.id)
             say(f"Message {message_id} is filed under {chosen.name}.")
             if change.untrainable:
                 say("Its text has been purged, so this counts but teaches nothing.")

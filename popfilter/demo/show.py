@@ -17,7 +17,7 @@ from popfilter.demo.samples import Sample, Samples
 from popfilter.demo.server import SampleServer
 from popfilter.listening import bind
 from popfilter.models import LINK_FIELD, VERDICT_FIELD
-from popfilter.service import buckets, training
+from popfilter.service.teaching import buckets, labelling
 
 _ACCOUNTS = {"home": "me@home.example", "work": "me@work.example"}
 _DAY = 86400
@@ -82,9 +82,9 @@ class _User:
                 continue
             for message_id, verdict, right in fetched:
                 if verdict != right:
-                    await training.label(self._home, [message_id], ids[right])
+                    await labelling.label(self._home, [message_id], ids[right])
             if days_ago % 7 < 5 or days_ago > _DAYS // 2:
-                await training.confirm(self._home, [message_id for message_id, _, _ in fetched])
+                await labelling.confirm(self._home, [message_id for message_id, _, _ in fetched])
         deliveries.clock = time.time
         await self._fetch("home", self._samples.novel)
 

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from popfilter.config import EngineName
-from popfilter.engine.caution import Caution
-from popfilter.engine.choice import Chooser
-from popfilter.engine.clues import clues
-from popfilter.engine.features import Features, Scoring, features, sources
-from popfilter.engine.ledger import Ledger
-from popfilter.engine.precedents import Precedents
+from popfilter.engine.buckets.choice import Chooser
+from popfilter.engine.features.clues import clues
+from popfilter.engine.features.extraction import Features, Scoring, features, sources
+from popfilter.engine.junk.starter import Starter, StarterFit
+from popfilter.engine.junk.trainer import Trainer
+from popfilter.engine.policy.holding_back import HoldingBack
+from popfilter.engine.policy.near_duplicates import NearDuplicates
 from popfilter.engine.results import Explanation, Judgement, WordReport
-from popfilter.engine.starter import Starter, StarterFit
 from popfilter.engine.state import State, Stateful, part, within
-from popfilter.engine.trainer import Trainer
+from popfilter.engine.word_counts import WordCounts
 from popfilter.models import Bucket, Extract, Verdict
 
 __all__ = ["MODEL_VERSION", "Features", "Model", "features"]
@@ -44,45 +44,47 @@ class Model:
     ) -> None:
         """`imported` is POPFile's word occurrences by bucket ID; `junk` names its junk buckets."""
         self._start(engine, starter, has_import=bool(imported))
-        self._ledger.take_in(imported or {}, junk)
+        self._word_counts.take_in(imported or {}, junk)
 
     def _start(self, engine: EngineName, starter: Starter | None, *, has_import: bool) -> None:
         self.engine, self._has_import = engine, has_import
         self._starter = None if has_import else starter
-        self._ledger = Ledger(for_graham=engine == "graham", has_import=has_import)
+        self._word_counts = WordCounts(for_graham=engine == "graham", has_import=has_import)
         self._trainer = Trainer() if engine == "margin" else None
-        self._chooser = Chooser(self._ledger)
-        self._precedents = Precedents()
-        self._caution = Caution()
+        self._chooser = Chooser(self._word_counts)
+        self._near_duplicates = NearDuplicates()
+        self._holding_back = HoldingBack()
         self._fit = StarterFit()
 
     @property
     def on_starter(self) -> bool:
         """It calls nothing junk, because the user has confirmed none."""
-        return self._starter is not None and not self._caution.junks
+        return self._starter is not None and not self._holding_back.junks
 
     @property
     def ham_wanted(self) -> int:
         """How many more good messages it should be shown. Until then it is slow to call junk."""
-        return 0 if self._imported_both else self._caution.ham_wanted
+        return 0 if self._imported_both else self._holding_back.ham_wanted
 
     @property
     def _imported_both(self) -> bool:
         """An import of one kind alone says nothing of the boundary."""
-        return self._ledger.has_imported(junk=False) and self._ledger.has_imported(junk=True)
+        return self._word_counts.has_imported(junk=False) and self._word_counts.has_imported(
+            junk=True
+        )
 
     def features(self, extract: Extract) -> Features:
         return features(self.engine, extract)
 
     def learn(self, features: Features, bucket: Bucket) -> None:
-        column = self._ledger.column(bucket.id, bucket.junk)
-        junk = self._ledger.junk[column]
-        self._ledger.learn(features, column)
+        column = self._word_counts.column(bucket.id, bucket.junk)
+        junk = self._word_counts.junk[column]
+        self._word_counts.learn(features, column)
         if self._trainer:
             self._trainer.learn(features, junk)
         self._chooser.learn(features, column)
-        self._precedents.add(features, column)
-        self._caution.learn(junk)
+        self._near_duplicates.add(features, column)
+        self._holding_back.learn(junk)
         if self._starter and not junk:
             self._fit.learn_ham(self._starter, features)
 
@@ -115,39 +117,41 @@ class Model:
 
     def _scorings(self, features: Features, *, weigh: bool) -> list[tuple[float, Scoring]]:
         """What has a say in the log-odds, each with its share."""
-        trainer, fewer = self._trainer, self._caution.fewer
+        trainer, fewer = self._trainer, self._holding_back.fewer
         if self._starter and self.on_starter:
             # Ham alone makes everything look like ham, and would drown the starter's doubts.
             starter = self._fit.score(self._starter, features, suspicious=False)
             return [(1, Scoring(BEFORE_JUNK)), (1, starter)]
-        own = trainer.score(features, weigh=weigh) if trainer else self._ledger.graham(features)
+        own = (
+            trainer.score(features, weigh=weigh) if trainer else self._word_counts.graham(features)
+        )
         if self._imported_both:
             share = fewer / (fewer + IMPORT_HALF)
-            return [(share, own), (1 - share, self._ledger.bayes(features))]
+            return [(share, own), (1 - share, self._word_counts.bayes(features))]
         if self._starter and (left := self._starter_share()):
             return [(1, own), (left, self._fit.score(self._starter, features, suspicious=True))]
         return [(1, own)]
 
     def _starter_share(self) -> float:
-        return max(1 - self._caution.fewer / STARTER_GONE, 0) if self._starter else 0
+        return max(1 - self._holding_back.fewer / STARTER_GONE, 0) if self._starter else 0
 
     def _precedent(
         self, features: Features, buckets: Mapping[int, Bucket], learned: float
     ) -> Bucket | None:
-        kinds, junk = self._ledger.junk, learned > 0
+        kinds, junk = self._word_counts.junk, learned > 0
         sure = abs(learned) >= PRECEDENT and kinds.count(junk) == 1
-        sure = sure and not (junk and self._caution.extra_proof(behind_starter=True))
-        column = self._precedents.find(
+        sure = sure and not (junk and self._holding_back.extra_proof(behind_starter=True))
+        column = self._near_duplicates.find(
             features,
-            strangers=self._caution.fewer < YOUNG,
+            strangers=self._holding_back.fewer < YOUNG,
             moot=kinds.index(junk) if sure else None,
         )
-        return None if column is None else buckets.get(self._ledger.ids[column])
+        return None if column is None else buckets.get(self._word_counts.ids[column])
 
     def _holds_back(self, log_odds: float, spam_cutoff: float) -> bool:
         if self._imported_both:
             return False
-        proof = self._caution.extra_proof(behind_starter=self._starter_share() > 0)
+        proof = self._holding_back.extra_proof(behind_starter=self._starter_share() > 0)
         return proof == math.inf or _probability(log_odds - proof) < spam_cutoff
 
     def explain(self, extract: Extract, buckets: Mapping[int, Bucket]) -> Explanation:
@@ -177,14 +181,14 @@ class Model:
         return Explanation(log_odds, words, remainder, chosen, runner_up, contrast)
 
     def word(self, word: str, buckets: Mapping[int, Bucket]) -> WordReport:
-        return self._ledger.report(word, buckets)
+        return self._word_counts.report(word, buckets)
 
     def _parts(self) -> dict[str, Stateful]:
         return {
-            "ledger": self._ledger,
+            "word_counts": self._word_counts,
             "chooser": self._chooser,
-            "precedents": self._precedents,
-            "caution": self._caution,
+            "near-duplicates": self._near_duplicates,
+            "holding-back": self._holding_back,
             "fit": self._fit,
             **({"trainer": self._trainer} if self._trainer else {}),
         }

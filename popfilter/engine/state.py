@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from popfilter.engine.features import Features
+from popfilter.engine.features.extraction import Features
 
 State = Mapping[str, NDArray[Any]]
 

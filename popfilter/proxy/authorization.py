@@ -7,11 +7,11 @@ from popfilter import pop3
 from popfilter.config import Account
 from popfilter.models import PopfilterError
 from popfilter.proxy.client import Client, ClientGoneError
-from popfilter.proxy.login import find_account
-from popfilter.remote.connection import RefusedError, ServerError
-from popfilter.remote.login import Login
-from popfilter.service.accounts import Accounts
-from popfilter.service.delivery import Deliveries
+from popfilter.proxy.user_name import find_account
+from popfilter.remote.pop3.connection import RefusedError, ServerError
+from popfilter.remote.pop3.login import Login
+from popfilter.service.accounts.logins import Accounts
+from popfilter.service.delivery.fetch import Deliveries
 
 log = logging.getLogger(__name__)
 

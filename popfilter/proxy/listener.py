@@ -13,8 +13,8 @@ from popfilter.proxy.authorization import Authorization
 from popfilter.proxy.client import Client, ClientGoneError
 from popfilter.proxy.session import Session
 from popfilter.proxy.turns import Turns
-from popfilter.service.accounts import Accounts
-from popfilter.service.delivery import Deliveries
+from popfilter.service.accounts.logins import Accounts
+from popfilter.service.delivery.fetch import Deliveries
 
 log = logging.getLogger(__name__)
 

@@ -13,11 +13,11 @@ from popfilter.models import Delivery
 from popfilter.pop3 import Command
 from popfilter.proxy.client import IDLE_SECONDS, Client
 from popfilter.proxy.turns import Turns
-from popfilter.remote.connection import ServerError
-from popfilter.remote.login import Login
-from popfilter.remote.pipeline import Reply
-from popfilter.remote.read_ahead import ReadAhead
-from popfilter.service.delivery import Deliveries
+from popfilter.remote.pop3.connection import ServerError
+from popfilter.remote.pop3.login import Login
+from popfilter.remote.pop3.pipeline import Reply
+from popfilter.remote.pop3.read_ahead import ReadAhead
+from popfilter.service.delivery.fetch import Deliveries
 
 log = logging.getLogger(__name__)
 

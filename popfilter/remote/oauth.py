@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from popfilter.config import Account, Settings
 from popfilter.models import PopfilterError
-from popfilter.remote.connection import ServerError
-from popfilter.remote.tokens import Tokens
+from popfilter.remote.pop3.connection import ServerError
+from popfilter.remote.token_file import Tokens
 from popfilter.text import printable
 
 T = TypeVar("T")

@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from popfilter.config import Settings
-from popfilter.service.accounts import Accounts
-from popfilter.service.classifier import LiveClassifier
-from popfilter.service.delivery import Deliveries
+from popfilter.service.accounts.logins import Accounts
+from popfilter.service.admin.upkeep import Upkeep
+from popfilter.service.delivery.fetch import Deliveries
+from popfilter.service.delivery.recorder import Recorder
 from popfilter.service.home import Home, open_home
-from popfilter.service.recorder import Recorder
-from popfilter.service.upkeep import Upkeep
+from popfilter.service.learning.live_model import LiveClassifier
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,14 @@
 
 from pathlib import Path
 
-from popfilter.store.migrations import APPLICATION_ID, MIGRATIONS
 from popfilter.store.sql import Sql, StoreError, value
+
+APPLICATION_ID = 0x504F5046  # "POPF", in the file's header
+
+# The schema is a list of steps. A released step never changes: add another after it.
+MIGRATIONS = [
+    step.read_text("utf-8") for step in sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+]
 
 
 class StrangeDatabaseError(StoreError):
@@ -27,4 +33,6 @@ def is_current(found: int) -> bool:
 
 async def migrate(sql: Sql, found: int) -> None:
     for number, step in enumerate(MIGRATIONS[found:], found + 1):
-        await sql.executescript(f"BEGIN IMMEDIATE; {step}; PRAGMA user_version = {number}; COMMIT")
+        await sql.executescript(
+            f"BEGIN IMMEDIATE; {step}\n; PRAGMA user_version = {number}; COMMIT"
+        )

@@ -7,11 +7,11 @@ from aiohttp import web
 
 from popfilter.config import is_loopback
 from popfilter.models import PopfilterError
-from popfilter.service import access
-from popfilter.service.history import StoreError
+from popfilter.service.admin import access
+from popfilter.service.reports.history import StoreError
+from popfilter.web.context import Page, PageContext, Response
 from popfilter.web.peer import local_user
 from popfilter.web.site import Site
-from popfilter.web.visit import Page, Response, Visit
 
 log = logging.getLogger(__name__)
 
@@ -35,18 +35,18 @@ async def add_headers(_: web.Request, response: Response) -> None:
 
 
 async def answer(site: Site, page: Page, private: bool, request: web.Request) -> Response:
-    visit = Visit(site, request)
-    if (refusal := _wrong_host(visit)) is not None:
+    context = PageContext(site, request)
+    if (refusal := _wrong_host(context)) is not None:
         return refusal
     if not _only_reads(request) and request.headers.get("Origin") != str(site.origin):
-        return await visit.error(
+        return await context.error(
             403, "Refused", "That request did not come from popfilter's own pages."
         )
-    visit.user = await _user(site, request.transport)
-    visit.signed_in = access.is_signed_in(visit.settings.data_dir, visit.browser)
-    if private and not visit.signed_in:
-        return await visit.page("sign_in.html", 403)
-    return await _in_plain_words(page, visit)
+    context.user = await _user(site, request.transport)
+    context.signed_in = access.is_signed_in(context.settings.data_dir, context.browser)
+    if private and not context.signed_in:
+        return await context.page("sign_in.html", 403)
+    return await _in_plain_words(page, context)
 
 
 async def _user(site: Site, connection: asyncio.Transport | None) -> str:
@@ -62,29 +62,31 @@ def _only_reads(request: web.Request) -> bool:
     return request.method in ("GET", "HEAD")
 
 
-def _wrong_host(visit: Visit) -> Response | None:
+def _wrong_host(context: PageContext) -> Response | None:
     """A name that we do not know may be a web site that has pointed itself at this machine."""
-    origin, host = visit.site.origin, visit.request.headers.get("Host", "").lower()
+    origin, host = context.site.origin, context.request.headers.get("Host", "").lower()
     if host == origin.host_port_subcomponent:
         return None
     aliases = [origin.with_host(name).host_port_subcomponent for name in _ALIASES]
-    if is_loopback(origin.host or "") and host in aliases and _only_reads(visit.request):
-        return visit.redirect(visit.request.rel_url.raw_path_qs)
+    if is_loopback(origin.host or "") and host in aliases and _only_reads(context.request):
+        return context.redirect(context.request.rel_url.raw_path_qs)
     return web.Response(status=421, text="popfilter does not answer to that host name.\n")
 
 
-async def _in_plain_words(page: Page, visit: Visit) -> Response:
+async def _in_plain_words(page: Page, context: PageContext) -> Response:
     try:
-        return await page(visit)
+        return await page(context)
     except StoreError as error:
-        return await visit.error(503, "The database has a problem", f"{error} Mail still arrives.")
+        return await context.error(
+            503, "The database has a problem", f"{error} Mail still arrives."
+        )
     except PopfilterError as error:
-        return await visit.error(400, "That did not work", str(error))
+        return await context.error(400, "That did not work", str(error))
     except ConnectionError:
         return web.Response(status=400)  # the browser has gone
     except Exception:
         log.exception("The page %s failed.", page.__qualname__)
-        return await visit.error(
+        return await context.error(
             500,
             "Something went wrong",
             "This page failed, and the log says why. Mail still arrives.",

@@ -1,10 +1,11 @@
 """Every address that the UI answers. Only a POST changes mail, training or settings."""
 
+from popfilter.web.context import Page
 from popfilter.web.pages import (
     accounts,
     buckets,
     dashboard,
-    door,
+    entry,
     filing,
     guide,
     history,
@@ -14,19 +15,18 @@ from popfilter.web.pages import (
     settings,
     training,
 )
-from popfilter.web.visit import Page
 
 Route = tuple[str, str, Page]
 
 # These need no sign-in.
 OPEN_ROUTES: list[Route] = [
-    ("GET", "/sign-in", door.sign_in),
-    ("GET", "/static/{name}", door.static),
+    ("GET", "/sign-in", entry.sign_in),
+    ("GET", "/static/{name}", entry.static),
 ]
 
 ROUTES: list[Route] = [
-    ("GET", "/", door.home),
-    ("POST", "/sign-out", door.sign_out),
+    ("GET", "/", entry.home),
+    ("POST", "/sign-out", entry.sign_out),
     ("GET", "/review", review.show),
     ("GET", "/history", history.show),
     ("GET", "/jump_to_message", message.show),
@@ -65,5 +65,5 @@ ROUTES: list[Route] = [
     ("POST", "/account", accounts.save),
     ("POST", "/account/remove", accounts.remove),
     ("POST", "/account/acknowledge", accounts.acknowledge),
-    ("*", "/{anything:.*}", door.not_found),
+    ("*", "/{anything:.*}", entry.not_found),
 ]

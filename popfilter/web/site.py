@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 from msgspec import Struct
 from yarl import URL
 
-from popfilter.service.accounts import SignIn
-from popfilter.service.comparison import Comparison
+from popfilter.service.accounts.logins import SignIn
+from popfilter.service.reports.comparison import Comparison
 from popfilter.service.services import Services
-from popfilter.service.uploads import Uploads
+from popfilter.service.teaching.uploads import Uploads
 from popfilter.web.templating import Templates
 
 

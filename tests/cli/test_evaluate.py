@@ -1,6 +1,6 @@
 import pytest
 
-from popfilter.service.evaluation import one_minus_roca
+from popfilter.service.reports.evaluation import one_minus_roca
 from tests.support.corpus import letter
 
 

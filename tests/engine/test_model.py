@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from popfilter.engine.model import Model
 from popfilter.mail.extract import extract
 from popfilter.models import Bucket
-from popfilter.service.starter import load_starter
+from popfilter.service.learning.starter import load_starter
 from tests.support.corpus import (
     BUCKETS,
     CLUB,

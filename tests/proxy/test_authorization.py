@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from popfilter.proxy import authorization, client, listener
-from popfilter.remote import dial
+from popfilter.remote.pop3 import dial
 from tests.support.certificates import Certificates
 from tests.support.pop3_server import FULL, HangUp, Pop3Server, Stall, letter
 from tests.support.programs import free_port

@@ -4,9 +4,11 @@ from contextlib import closing
 import pytest
 
 from popfilter.config import Settings
-from popfilter.service import buckets, status, training, upkeep
+from popfilter.service.accounts import status
+from popfilter.service.admin import upkeep
 from popfilter.service.home import open_home
 from popfilter.service.services import open_services
+from popfilter.service.teaching import buckets, labelling
 from popfilter.store import schema
 from popfilter.store.database import check
 from popfilter.store.sql import StoreError
@@ -83,7 +85,7 @@ async def test_damage_found_later_is_repaired_for_every_process(settings):
         await check(settings.data_dir)
     async with open_home(settings) as first, open_home(settings) as second:
         with pytest.raises(StoreError, match="has been replaced"):
-            await training.example_page(first, None, 10, 0)
+            await labelling.example_page(first, None, 10, 0)
         await teach(second, INBOX, [ham(60), ham(61)])
         assert await examples(first) == 52
     await check(settings.data_dir)
@@ -116,7 +118,7 @@ async def test_a_failed_migration_changes_nothing(settings, monkeypatch):
             async with open_home(settings):
                 pass
     async with open_home(settings) as home:
-        assert len(await training.example_page(home, None, 99, 0)) == 51
+        assert len(await labelling.example_page(home, None, 99, 0)) == 51
 
 
 async def test_mail_flows_when_the_database_cannot_be_opened_at_the_start(settings, monkeypatch):

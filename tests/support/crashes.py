@@ -14,10 +14,12 @@ from pathlib import Path
 
 from popfilter.config import Settings
 from popfilter.mail.extract import extract
-from popfilter.service import backup, buckets, history, training, upkeep
+from popfilter.service.admin import backup, upkeep
 from popfilter.service.home import open_home
-from popfilter.service.learner import current_judge
+from popfilter.service.learning.learner import current_judge
+from popfilter.service.reports import history
 from popfilter.service.services import open_services
+from popfilter.service.teaching import buckets, labelling
 from popfilter.store import schema
 from tests.support.command import Popfilter
 from tests.support.letters import INBOX, SPAM, deliver, ham, spam, teach
@@ -138,11 +140,11 @@ async def _work_until_killed(kind, folder):
         delivered = [message.id async for message in history.everything(home)]
         for turn in itertools.count():
             if kind == "correction":
-                await training.label(home, [delivered[turn]], SPAM)
+                await labelling.label(home, [delivered[turn]], SPAM)
                 print(delivered[turn], SPAM, flush=True)
                 await asyncio.sleep(0.002)
             elif kind == "rebuild":
-                await training.undo(home, range(turn + 1, turn + 2))
+                await labelling.undo(home, range(turn + 1, turn + 2))
                 await current_judge(home)
                 await upkeep.tidy(home)
             else:

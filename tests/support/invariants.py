@@ -11,7 +11,7 @@ from popfilter.config import Account, Config, Proxy
 from popfilter.mail.quarantine import unwrap
 from popfilter.mail.splice import Splicer
 from popfilter.models import RENAMED_FIELDS, PopfilterError, Stamp
-from popfilter.proxy.login import find_account
+from popfilter.proxy.user_name import find_account
 
 FIELDS = (("X-Text-Classification", "spam"), ("X-Popfilter-Score", "0.9971"))
 

@@ -4,7 +4,7 @@ from random import Random
 
 from popfilter.config import Account
 from popfilter.mail.extract import extract
-from popfilter.service import buckets, training
+from popfilter.service.teaching import buckets, labelling
 
 INBOX, SPAM = 1, 2
 ACCOUNT = Account("pop.example.com", "ann")
@@ -38,10 +38,10 @@ def mbox(messages):
 
 
 async def teach(home, bucket_id, messages):
-    lesson = training.Lesson()
+    report = labelling.TrainingReport()
     bucket = (await buckets.current(home))[bucket_id]
-    await training.learn(home, [extract(m) for m in messages], bucket, lesson)
-    return lesson
+    await labelling.learn(home, [extract(m) for m in messages], bucket, report)
+    return report
 
 
 async def teach_both(home, count=20):

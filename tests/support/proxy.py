@@ -7,7 +7,7 @@ from types import SimpleNamespace
 from popfilter.config import Settings
 from popfilter.models import Stamp
 from popfilter.proxy.listener import Listener
-from popfilter.service.accounts import Accounts
+from popfilter.service.accounts.logins import Accounts
 from tests.support.pop3_client import Pop3Client
 
 FIELDS = (("X-Text-Classification", "inbox"), ("X-Popfilter-Score", "0.0100"))

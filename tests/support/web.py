@@ -13,8 +13,10 @@ from selectolax.lexbor import LexborHTMLParser
 from popfilter import app
 from popfilter.mail.extract import extract
 from popfilter.models import Delivery, Stamp, Verdict
-from popfilter.service import buckets, reports, status
-from popfilter.service.access import new_link
+from popfilter.service.accounts import status
+from popfilter.service.admin.access import new_link
+from popfilter.service.reports import dashboard
+from popfilter.service.teaching import buckets
 from popfilter.store import messages
 from tests.support import letters
 
@@ -78,7 +80,7 @@ class Ui:
         return await asyncio.to_thread(fetch)
 
     async def figures(self):
-        return await reports.overall(self.home, reports.Scope())
+        return await dashboard.overall(self.home, dashboard.Scope())
 
 
 @asynccontextmanager

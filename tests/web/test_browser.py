@@ -7,7 +7,7 @@ from axe_playwright_python.async_playwright import Axe
 from playwright.async_api import expect
 
 from popfilter.models import LINK_FIELD, VERDICT_FIELD
-from popfilter.service import history
+from popfilter.service.reports import history
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.letters import INBOX, SPAM, ham, mail, mbox, spam
 from tests.support.web import record

@@ -1,7 +1,7 @@
 import asyncio
 
 from popfilter.config import Account
-from popfilter.service import upkeep
+from popfilter.service.admin import upkeep
 from popfilter.web import charts
 from tests.support.command import Popfilter
 from tests.support.letters import INBOX, SPAM, ham, spam

@@ -10,7 +10,7 @@ import pytest
 from yarl import URL
 
 from popfilter.config import Account, Settings
-from popfilter.service import access
+from popfilter.service.admin import access
 from popfilter.store import status
 from popfilter.web import guards
 from popfilter.web.routes import ROUTES

@@ -3,7 +3,8 @@ from datetime import date, timedelta
 import pytest
 
 from popfilter.config import Account
-from popfilter.service import magnets, upkeep
+from popfilter.service.admin import upkeep
+from popfilter.service.teaching import magnets
 from popfilter.web.pages.message import marked
 from tests.support.letters import INBOX, SPAM, ham, mail, spam
 from tests.support.web import record

@@ -7,7 +7,9 @@ from yarl import URL
 
 from popfilter.config import Settings
 from popfilter.models import Bucket
-from popfilter.service import autostart, buckets, history, uploads
+from popfilter.service.admin import autostart
+from popfilter.service.reports import history
+from popfilter.service.teaching import buckets, uploads
 from tests.support.letters import INBOX, SPAM, ham, mbox, spam
 
 USUAL = {"engine": "margin", "ham_cutoff": 0.3, "spam_cutoff": 0.6, "days": 30, "starter": "true"}

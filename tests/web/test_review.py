@@ -1,5 +1,6 @@
 from popfilter.config import Account
-from popfilter.service import buckets, history
+from popfilter.service.reports import history
+from popfilter.service.teaching import buckets
 from tests.support.letters import INBOX, SPAM, ham, mail, spam
 from tests.support.web import record
 

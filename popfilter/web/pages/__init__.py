@@ -1,1 +1,1 @@
-"""One module a page. Each handler takes a Visit and returns a Response."""
+"""One module a page. Each handler takes a PageContext and returns a Response."""

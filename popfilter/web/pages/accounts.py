@@ -8,10 +8,10 @@ from yarl import URL
 
 from popfilter.config import Account
 from popfilter.models import PopfilterError
-from popfilter.service import account_list, providers, status
+from popfilter.service.accounts import account_list, providers, status
+from popfilter.web.context import PageContext, Response
 from popfilter.web.pages import guide
 from popfilter.web.templating import count
-from popfilter.web.visit import Response, Visit
 
 
 class Wanted(Struct):
@@ -44,10 +44,10 @@ class Mailbox(Struct):
     mailbox: str
 
 
-async def show(visit: Visit) -> Response:
-    wanted = visit.query(Wanted)
+async def show(context: PageContext) -> Response:
+    wanted = context.query(Wanted)
     if wanted.name:
-        account = account_list.named(visit.settings.current, wanted.name)
+        account = account_list.named(context.settings.current, wanted.name)
         fields = msgspec.structs.asdict(account)
         provider = providers.of_account(account)
         form = Edited(name=wanted.name, old_name=wanted.name, **fields)
@@ -56,26 +56,26 @@ async def show(visit: Visit) -> Response:
         provider = providers.named(wanted.provider) or providers.of_address(address)
         form = Edited(name=address, user=address, host=provider.host)
     form.provider = provider.name
-    return await _form(visit, form)
+    return await _form(context, form)
 
 
-async def save(visit: Visit) -> Response:
-    form = await visit.form(Edited)
+async def save(context: PageContext) -> Response:
+    form = await context.form(Edited)
     name, news = form.name.strip(), "Saved the account."
     try:
         account = _account(form)
-        changes = account_list.changes(visit.settings.current, name, account, form.old_name)
+        changes = account_list.changes(context.settings.current, name, account, form.old_name)
         if not (account.oauth_client_id or form.untested):
             if not form.password:
                 raise PopfilterError("Type the password to test the login, or save without a test.")
-            waiting = await visit.services.accounts.check_login(account, form.password)
+            waiting = await context.services.accounts.check_login(account, form.password)
             news = f"The login works, and {account.host} holds {count(waiting, 'message')}."
-        await visit.site.save_settings(changes)
+        await context.site.save_settings(changes)
     except PopfilterError as error:
-        return await _form(visit, form, str(error))
-    if visit.services.accounts.grant_problem(account):
-        return await guide.start_oauth(visit, name)
-    return await visit.done(news, str(URL("/setup/client").with_query(name=name)))
+        return await _form(context, form, str(error))
+    if context.services.accounts.grant_problem(account):
+        return await guide.start_oauth(context, name)
+    return await context.done(news, str(URL("/setup/client").with_query(name=name)))
 
 
 def _account(form: Edited) -> Account:
@@ -85,8 +85,8 @@ def _account(form: Edited) -> Account:
     )
 
 
-async def _form(visit: Visit, form: Edited, problem: str = "") -> Response:
-    return await visit.page(
+async def _form(context: PageContext, form: Edited, problem: str = "") -> Response:
+    return await context.page(
         "account.html",
         400 if problem else 200,
         form=form,
@@ -96,14 +96,14 @@ async def _form(visit: Visit, form: Edited, problem: str = "") -> Response:
     )
 
 
-async def remove(visit: Visit) -> Response:
-    name = (await visit.form(Named)).name
-    account = account_list.named(visit.settings.current, name)
-    await visit.site.save_settings({("accounts", name): None})
-    visit.services.accounts.forget(account)
-    return await visit.done(f"Removed {name}. Its history and training stay.", "/settings")
+async def remove(context: PageContext) -> Response:
+    name = (await context.form(Named)).name
+    account = account_list.named(context.settings.current, name)
+    await context.site.save_settings({("accounts", name): None})
+    context.services.accounts.forget(account)
+    return await context.done(f"Removed {name}. Its history and training stay.", "/settings")
 
 
-async def acknowledge(visit: Visit) -> Response:
-    await status.acknowledge(visit.home, (await visit.form(Mailbox)).mailbox)
-    return await visit.done("Noted as yours.")
+async def acknowledge(context: PageContext) -> Response:
+    await status.acknowledge(context.home, (await context.form(Mailbox)).mailbox)
+    return await context.done("Noted as yours.")

@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from popfilter.models import Bucket, PopfilterError
-from popfilter.service import buckets, magnets
-from popfilter.web.visit import Id, Response, Visit
+from popfilter.service.teaching import buckets, magnets
+from popfilter.web.context import Id, PageContext, Response
 
 
 class One(Struct):
@@ -28,61 +28,61 @@ class Merging(One):
     into: Id
 
 
-async def show(visit: Visit) -> Response:
-    return await visit.page("buckets.html", **await _facts(visit))
+async def show(context: PageContext) -> Response:
+    return await context.page("buckets.html", **await _facts(context))
 
 
-async def show_one(visit: Visit) -> Response:
-    bucket = await _require(visit, visit.query(One).id)
-    return await visit.page("bucket.html", bucket=bucket, **await _facts(visit))
+async def show_one(context: PageContext) -> Response:
+    bucket = await _require(context, context.query(One).id)
+    return await context.page("bucket.html", bucket=bucket, **await _facts(context))
 
 
-async def create(visit: Visit) -> Response:
-    form = await visit.form(New)
-    bucket = await buckets.create(visit.home, form.name, form.junk)
-    return await visit.done(f"Created {bucket.name}. File some mail there to teach it.")
+async def create(context: PageContext) -> Response:
+    form = await context.form(New)
+    bucket = await buckets.create(context.home, form.name, form.junk)
+    return await context.done(f"Created {bucket.name}. File some mail there to teach it.")
 
 
-async def save(visit: Visit) -> Response:
-    form = await visit.form(Edited)
-    old, name = await _require(visit, form.id), form.name.strip()
+async def save(context: PageContext) -> Response:
+    form = await context.form(Edited)
+    old, name = await _require(context, form.id), form.name.strip()
     wanted = Bucket(form.id, name, form.junk, form.colour, form.subject_tag, form.quarantine)
-    await buckets.change(visit.home, wanted)
+    await buckets.change(context.home, wanted)
     news = f"Saved {name}."
     if name != old.name:
         news = f"Renamed. Change any mail client rule that looks for “{old.name}” to “{name}”."
-    return await visit.done(news, "/buckets")
+    return await context.done(news, "/buckets")
 
 
-async def merge(visit: Visit) -> Response:
-    form = await visit.form(Merging)
-    source, target = await _require(visit, form.id), await _require(visit, form.into)
-    await buckets.merge(visit.home, source.id, target.id)
+async def merge(context: PageContext) -> Response:
+    form = await context.form(Merging)
+    source, target = await _require(context, form.id), await _require(context, form.into)
+    await buckets.merge(context.home, source.id, target.id)
     news = f"Merged into {target.name}. Mail client rules on “{source.name}” no longer match."
-    return await visit.done(news, "/buckets")
+    return await context.done(news, "/buckets")
 
 
-async def empty(visit: Visit) -> Response:
-    bucket = await _require(visit, (await visit.form(One)).id)
-    await buckets.empty(visit.home, bucket.id)
-    return await visit.done(f"Erased the training of {bucket.name}.", "/buckets")
+async def empty(context: PageContext) -> Response:
+    bucket = await _require(context, (await context.form(One)).id)
+    await buckets.empty(context.home, bucket.id)
+    return await context.done(f"Erased the training of {bucket.name}.", "/buckets")
 
 
-async def delete(visit: Visit) -> Response:
-    bucket = await _require(visit, (await visit.form(One)).id)
-    await buckets.delete(visit.home, bucket.id)
-    return await visit.done(f"Deleted {bucket.name}.", "/buckets")
+async def delete(context: PageContext) -> Response:
+    bucket = await _require(context, (await context.form(One)).id)
+    await buckets.delete(context.home, bucket.id)
+    return await context.done(f"Deleted {bucket.name}.", "/buckets")
 
 
-async def _require(visit: Visit, bucket_id: int) -> Bucket:
-    if found := (await buckets.current(visit.home)).get(bucket_id):
+async def _require(context: PageContext, bucket_id: int) -> Bucket:
+    if found := (await buckets.current(context.home)).get(bucket_id):
         return found
     raise PopfilterError("That bucket no longer exists; choose another under Buckets.")
 
 
-async def _facts(visit: Visit) -> dict[str, object]:
+async def _facts(context: PageContext) -> dict[str, object]:
     return {
-        "buckets": await buckets.current(visit.home),
-        "sizes": await buckets.sizes(visit.home),
-        "magnets": await magnets.current(visit.home),
+        "buckets": await buckets.current(context.home),
+        "sizes": await buckets.sizes(context.home),
+        "magnets": await magnets.current(context.home),
     }

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 from popfilter.accuracy import Figures, digits_for, share
 from popfilter.config import Probability
 from popfilter.models import Bucket
-from popfilter.service import account_list, cutoffs, reports
-from popfilter.service.reports import Confusion, Scope
+from popfilter.service.accounts import account_list
+from popfilter.service.reports import cutoffs, dashboard
+from popfilter.service.reports.dashboard import Confusion, Scope
 from popfilter.web import charts
 from popfilter.web.charts import Entrant, Kind
+from popfilter.web.context import PageContext, Response
 from popfilter.web.pages.settings import Cutoffs
-from popfilter.web.visit import Response, Visit
 
 _PUBLISHED = Entrant(
     "published", "POPFile, by John Graham-Cumming", 0.9982, 0.0008, "someone else's mail, 2004"
@@ -30,34 +31,34 @@ class Wanted(Struct):
     spam_cutoff: Probability | None = None
 
 
-async def show(visit: Visit) -> Response:
-    wanted, home = visit.query(Wanted), visit.home
-    reset_at = await reports.reset_at(home)
+async def show(context: PageContext) -> Response:
+    wanted, home = context.query(Wanted), context.home
+    reset_at = await dashboard.reset_at(home)
     periods = {
-        "7": ("7 days", reports.last_days(7)),
-        "30": ("30 days", reports.last_days(30)),
+        "7": ("7 days", dashboard.last_days(7)),
+        "30": ("30 days", dashboard.last_days(30)),
         "all": ("All time", Scope()),
         **({"reset": ("Since the reset", Scope(since_reset=True))} if reset_at else {}),
     }
     period = wanted.period if wanted.period in periods else "all"
     scope = replace(periods[period][1], account=wanted.account)
-    found, timeline = await reports.breakdown(home, scope), await reports.timeline(home, scope)
-    accounts = await account_list.read(visit.services)
+    found, timeline = await dashboard.breakdown(home, scope), await dashboard.timeline(home, scope)
+    accounts = await account_list.read(context.services)
 
     runners: list[tuple[Kind, str, Figures]] = []
     for key, (title, other) in periods.items():
         mine = replace(other, account=wanted.account)
-        figures = found.overall if key == period else await reports.overall(home, mine)
+        figures = found.overall if key == period else await dashboard.overall(home, mine)
         runners.append(("period", title, figures))
     if len(found.accounts) > 1:
         for mailbox, figures in found.accounts.items():
             title = accounts[mailbox].title if mailbox in accounts else mailbox
             runners.append(("account", title, figures))
-    comparison = copy(visit.site.comparison)  # it may finish while this page is being made
+    comparison = copy(context.site.comparison)  # it may finish while this page is being made
     runners += [("engine", f"{e}, replayed", f) for e, f in comparison.results.items()]
 
     tried = _tried(wanted)
-    return await visit.page(
+    return await context.page(
         "dashboard.html",
         wanted=wanted,
         period=period,
@@ -123,11 +124,11 @@ def _by_bucket(confusion: Confusion) -> dict[str, object]:
     return {"columns": columns, "rows": rows}
 
 
-async def reset(visit: Visit) -> Response:
-    await reports.reset(visit.home)
-    return await visit.done("A new count begins. Nothing was erased.", "/dashboard?period=reset")
+async def reset(context: PageContext) -> Response:
+    await dashboard.reset(context.home)
+    return await context.done("A new count begins. Nothing was erased.", "/dashboard?period=reset")
 
 
-async def compare(visit: Visit) -> Response:
-    visit.site.comparison.start()
-    return await visit.done()
+async def compare(context: PageContext) -> Response:
+    context.site.comparison.start()
+    return await context.done()

@@ -5,9 +5,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from popfilter.models import Bucket, Method, PopfilterError
-from popfilter.service import buckets, history, magnets, training
+from popfilter.service.reports import history
+from popfilter.service.teaching import buckets, labelling, magnets
+from popfilter.web.context import Flash, Id, Ids, PageContext, Response
 from popfilter.web.templating import count
-from popfilter.web.visit import Flash, Id, Ids, Response, Visit
 
 _QUICK = 4  # buckets that have a button in every row
 
@@ -22,9 +23,9 @@ class Choices(Struct):
     others: list[Bucket]
 
 
-async def choices(visit: Visit) -> Choices:
+async def choices(context: PageContext) -> Choices:
     """The oldest buckets get the buttons, so that a key keeps its meaning. One is for junk."""
-    every = await buckets.current(visit.home)
+    every = await buckets.current(context.home)
     oldest = list(every.values())
     leaders = {bucket.junk: bucket for bucket in reversed(oldest)}.values()
     quick = [*dict.fromkeys([*leaders, *oldest])][:_QUICK]
@@ -52,45 +53,45 @@ class Undoing(Struct):
     stop: Id
 
 
-async def file(visit: Visit) -> Response:
-    form = await visit.form(Filing)
+async def file(context: PageContext) -> Response:
+    form = await context.form(Filing)
     if not form.id:
         raise PopfilterError("Tick the messages to file first.")
-    change = await training.label(visit.home, form.id, form.bucket)
-    name = (await buckets.current(visit.home))[form.bucket].name
+    change = await labelling.label(context.home, form.id, form.bucket)
+    name = (await buckets.current(context.home))[form.bucket].name
     text = f"Filed {count(len(change.positions), 'message')} under {name}."
     if not change.positions:
         text = f"Already filed under {name}."
     elif change.untrainable:
         text += " Where the text is gone, that counts but teaches nothing."
-    link = await _overruled_magnet(visit, form)
+    link = await _overruled_magnet(context, form)
     if link:
         text += " A magnet put it elsewhere, and will do so again."
-    return await visit.done(Flash(text, change.positions or None, link), form.back)
+    return await context.done(Flash(text, change.positions or None, link), form.back)
 
 
-async def _overruled_magnet(visit: Visit, form: Filing) -> tuple[str, str] | None:
-    wrong = {m.id for m in await magnets.current(visit.home) if m.bucket_id != form.bucket}
-    for message in await history.some(visit.home, form.id) if wrong else []:
+async def _overruled_magnet(context: PageContext, form: Filing) -> tuple[str, str] | None:
+    wrong = {m.id for m in await magnets.current(context.home) if m.bucket_id != form.bucket}
+    for message in await history.some(context.home, form.id) if wrong else []:
         if message.method is Method.MAGNET and message.magnet_id in wrong:
             return "Edit the magnet", f"/magnets?edit={message.magnet_id}"
     return None
 
 
-async def confirm(visit: Visit) -> Response:
-    change = await training.confirm(visit.home, (await visit.form(Chosen)).id)
+async def confirm(context: PageContext) -> Response:
+    change = await labelling.confirm(context.home, (await context.form(Chosen)).id)
     text = f"Confirmed and learned {count(len(change.positions), 'verdict')}."
-    return await visit.done(Flash(text, change.positions or None), "/review")
+    return await context.done(Flash(text, change.positions or None), "/review")
 
 
-async def undo(visit: Visit) -> Response:
-    form = await visit.form(Undoing)
-    undone = await training.undo(visit.home, range(form.start, form.stop))
-    return await visit.done("Undone." if undone else "That was undone already.")
+async def undo(context: PageContext) -> Response:
+    form = await context.form(Undoing)
+    undone = await labelling.undo(context.home, range(form.start, form.stop))
+    return await context.done("Undone." if undone else "That was undone already.")
 
 
-async def withdraw(visit: Visit) -> Response:
-    form = await visit.form(Chosen)
+async def withdraw(context: PageContext) -> Response:
+    form = await context.form(Chosen)
     for number in form.id:
-        await training.withdraw(visit.home, number)
-    return await visit.done("Undone. The filter's own verdict stands again.", form.back)
+        await labelling.withdraw(context.home, number)
+    return await context.done("Undone. The filter's own verdict stands again.", form.back)

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from popfilter.service import account_list, history
-from popfilter.service.history import Filter, Sort
+from popfilter.service.accounts import account_list
+from popfilter.service.reports import history
+from popfilter.service.reports.history import Filter, Sort
+from popfilter.web.context import Id, PageContext, PageNumber, Response
 from popfilter.web.pages.filing import choices
-from popfilter.web.visit import Id, PageNumber, Response, Visit
 
 PER_PAGE = 50
 
@@ -35,8 +36,8 @@ class Wanted(Struct):
     page: PageNumber = 1
 
 
-async def show(visit: Visit) -> Response:
-    wanted = visit.query(Wanted)
+async def show(context: PageContext) -> Response:
+    wanted = context.query(Wanted)
     chosen = Filter(
         text=wanted.q,
         bucket_id=wanted.bucket,
@@ -48,8 +49,8 @@ async def show(visit: Visit) -> Response:
     )
     _, sort, down = _ORDERS[wanted.sort]
     offset = (wanted.page - 1) * PER_PAGE
-    messages, total = await history.find(visit.home, chosen, PER_PAGE, offset, sort, down)
-    return await visit.page(
+    messages, total = await history.find(context.home, chosen, PER_PAGE, offset, sort, down)
+    return await context.page(
         "history.html",
         wanted=wanted,
         filtered=chosen != Filter(text=wanted.q) or wanted.sort != "newest",
@@ -57,6 +58,6 @@ async def show(visit: Visit) -> Response:
         messages=messages,
         total=total,
         per_page=PER_PAGE,
-        choices=await choices(visit),
-        accounts=await account_list.read(visit.services),
+        choices=await choices(context),
+        accounts=await account_list.read(context.services),
     )

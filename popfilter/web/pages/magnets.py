@@ -3,9 +3,10 @@
 from msgspec import Struct
 
 from popfilter.models import Magnet, MagnetField
-from popfilter.service import buckets, history, magnets
-from popfilter.service.judge import magnet_texts
-from popfilter.web.visit import Id, PageNumber, Response, Visit
+from popfilter.service.learning.judge import magnet_texts
+from popfilter.service.reports import history
+from popfilter.service.teaching import buckets, magnets
+from popfilter.web.context import Id, PageContext, PageNumber, Response
 
 PER_PAGE = 200
 
@@ -28,18 +29,20 @@ class One(Struct):
     id: Id
 
 
-async def show(visit: Visit) -> Response:
-    wanted = visit.query(Wanted)
-    every = sorted(await magnets.current(visit.home), key=lambda m: (m.bucket_id, m.field, m.value))
+async def show(context: PageContext) -> Response:
+    wanted = context.query(Wanted)
+    every = sorted(
+        await magnets.current(context.home), key=lambda m: (m.bucket_id, m.field, m.value)
+    )
     draft = next((magnet for magnet in every if magnet.id == wanted.edit), None)
     offers = {}
     if wanted.message is not None:
-        message, extract = await history.message(visit.home, wanted.message)
+        message, extract = await history.message(context.home, wanted.message)
         found = {field: magnet_texts(extract, field) for field in MagnetField} if extract else {}
         offers = {field: texts[0] for field, texts in found.items() if texts and texts[0]}
         bucket_id = message.label_id or message.verdict_id or 0
         draft = Magnet(0, wanted.field, offers.get(wanted.field, ""), bucket_id)
-    return await visit.page(
+    return await context.page(
         "magnets.html",
         magnets=every[(wanted.page - 1) * PER_PAGE :][:PER_PAGE],
         total=len(every),
@@ -47,16 +50,16 @@ async def show(visit: Visit) -> Response:
         wanted=wanted,
         draft=draft,
         offers=offers,
-        buckets=await buckets.current(visit.home),
+        buckets=await buckets.current(context.home),
     )
 
 
-async def save(visit: Visit) -> Response:
-    form = await visit.form(Edited)
-    await magnets.save(visit.home, form.field, form.value, form.bucket, form.id)
-    return await visit.done("Saved the magnet. It decides from the next message on.", "/magnets")
+async def save(context: PageContext) -> Response:
+    form = await context.form(Edited)
+    await magnets.save(context.home, form.field, form.value, form.bucket, form.id)
+    return await context.done("Saved the magnet. It decides from the next message on.", "/magnets")
 
 
-async def delete(visit: Visit) -> Response:
-    await magnets.delete(visit.home, (await visit.form(One)).id)
-    return await visit.done("Deleted the magnet.", "/magnets")
+async def delete(context: PageContext) -> Response:
+    await magnets.delete(context.home, (await context.form(One)).id)
+    return await context.done("Deleted the magnet.", "/magnets")

@@ -5,39 +5,41 @@ import re
 from popfilter.mail.extract import TEXT_KEPT
 from popfilter.mail.headers import header_fields
 from popfilter.models import Extract
-from popfilter.service import account_list, history, magnets
-from popfilter.service.judge import Judge
+from popfilter.service.accounts import account_list
+from popfilter.service.learning.judge import Judge
+from popfilter.service.reports import history
+from popfilter.service.teaching import magnets
 from popfilter.text import whole_words
+from popfilter.web.context import PageContext, Response
 from popfilter.web.pages.filing import choices
-from popfilter.web.visit import Response, Visit
 
 _MARKED = 20  # deciding words that are coloured in the text
 _LISTED = 8  # each way
 _FAINT = 0.005  # would be shown as 0.00
 
 
-async def show(visit: Visit) -> Response:
-    typed = visit.request.query.get("view", "")
+async def show(context: PageContext) -> Response:
+    typed = context.request.query.get("view", "")
     try:
         number = int(typed) if re.fullmatch("[0-9]{1,16}", typed) else -1
-        message, extract = await history.message(visit.home, number)
+        message, extract = await history.message(context.home, number)
     except history.UnknownMessageError:
-        return await visit.error(
+        return await context.error(
             404,
             "popfilter has no record of this message",
             "The link may be cut short, or come from another popfilter, from POPFile or from "
             "before a restore. Your mail client's copy is unaffected. To teach the filter, save "
             "the message as a file and upload it under Training.",
         )
-    rules = await magnets.current(visit.home)
-    return await visit.page(
+    rules = await magnets.current(context.home)
+    return await context.page(
         "message.html",
         message=message,
         extract=extract,
-        choices=await choices(visit),
-        accounts=await account_list.read(visit.services),
+        choices=await choices(context),
+        accounts=await account_list.read(context.services),
         magnet=next((rule for rule in rules if rule.id == message.magnet_id), None),
-        **(_reasons(visit.services.classifier.judge, extract) if extract else {}),
+        **(_reasons(context.services.classifier.judge, extract) if extract else {}),
     )
 
 

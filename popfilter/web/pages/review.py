@@ -2,30 +2,31 @@
 
 from msgspec import Struct
 
-from popfilter.service import account_list, history
+from popfilter.service.accounts import account_list
+from popfilter.service.reports import history
+from popfilter.web.context import PageContext, Response
 from popfilter.web.pages.filing import Batch, choices
-from popfilter.web.visit import Response, Visit
 
 
 class Wanted(Struct):
     batch: Batch = ""
 
 
-async def show(visit: Visit) -> Response:
-    batch = [int(seq) for seq in visit.query(Wanted).batch.split("-") if seq]
-    messages = await history.to_review(visit.home, batch)
-    offered = await choices(visit)
-    accounts = await account_list.read(visit.services)
+async def show(context: PageContext) -> Response:
+    batch = [int(seq) for seq in context.query(Wanted).batch.split("-") if seq]
+    messages = await history.to_review(context.home, batch)
+    offered = await choices(context)
+    accounts = await account_list.read(context.services)
     # Otherwise any local program could have its own mail learned along with the owner's.
     strangers = {mailbox for mailbox, entry in accounts.items() if entry.stranger}
     confirmable = [m for m in messages if m.label_id is None and m.verdict_id in offered.every]
-    return await visit.page(
+    return await context.page(
         "review.html",
         messages=messages,
         choices=offered,
         batch="-".join(str(m.seq) for m in messages),
         rest=[m for m in confirmable if m.account not in strangers],
-        waiting=await history.waiting(visit.home),
+        waiting=await history.waiting(context.home),
         accounts=accounts,
-        has_mail=await history.has_mail(visit.home),
+        has_mail=await history.has_mail(context.home),
     )

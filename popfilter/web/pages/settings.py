@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from popfilter.config import EngineName, Probability
 from popfilter.models import PopfilterError
-from popfilter.service import account_list, autostart, status
-from popfilter.web.visit import Id, Response, Visit
+from popfilter.service.accounts import account_list, status
+from popfilter.service.admin import autostart
+from popfilter.web.context import Id, PageContext, Response
 
 
 class Cutoffs(Struct, kw_only=True):
@@ -35,52 +36,52 @@ class One(Struct):
     id: Id
 
 
-async def show(visit: Visit) -> Response:
-    await visit.services.deliveries.refresh()  # the file may have been edited by hand
-    return await visit.page(
+async def show(context: PageContext) -> Response:
+    await context.services.deliveries.refresh()  # the file may have been edited by hand
+    return await context.page(
         "settings.html",
-        config=visit.settings.current,
-        accounts=await account_list.read(visit.services),
-        autostart=await starts_at_login(visit),
+        config=context.settings.current,
+        accounts=await account_list.read(context.services),
+        autostart=await starts_at_login(context),
     )
 
 
-async def save(visit: Visit) -> Response:
-    await _save(visit, await visit.form(Edited))
-    return await visit.done("Saved.")
+async def save(context: PageContext) -> Response:
+    await _save(context, await context.form(Edited))
+    return await context.done("Saved.")
 
 
-async def move_cutoffs(visit: Visit) -> Response:
-    await _save(visit, await visit.form(Cutoffs))
-    return await visit.done("Saved the cut-offs. They apply to new mail.", "/dashboard")
+async def move_cutoffs(context: PageContext) -> Response:
+    await _save(context, await context.form(Cutoffs))
+    return await context.done("Saved the cut-offs. They apply to new mail.", "/dashboard")
 
 
-async def _save(visit: Visit, form: Cutoffs) -> None:
+async def _save(context: PageContext, form: Cutoffs) -> None:
     """Only what differs is written, so that the rest goes on following the defaults."""
     form.check()
-    visit.settings.refresh()
+    context.settings.refresh()
     changes: dict[tuple[str, ...], object] = {}
     for name, value in msgspec.structs.asdict(form).items():
         section = "history" if name == "days" else "classifier"
-        if value != getattr(getattr(visit.settings.current, section), name):
+        if value != getattr(getattr(context.settings.current, section), name):
             changes[section, name] = value
     if changes:
-        await visit.site.save_settings(changes)
+        await context.site.save_settings(changes)
 
 
-async def starts_at_login(visit: Visit) -> bool | None:
+async def starts_at_login(context: PageContext) -> bool | None:
     """None where it is not on offer."""
-    return None if visit.site.sample else await asyncio.to_thread(autostart.is_enabled)
+    return None if context.site.sample else await asyncio.to_thread(autostart.is_enabled)
 
 
-async def set_autostart(visit: Visit) -> Response:
-    if visit.site.sample:
+async def set_autostart(context: PageContext) -> Response:
+    if context.site.sample:
         raise PopfilterError("The demo cannot start at login; run `popfilter serve` for that.")
-    if (await visit.form(Switch)).on:
-        return await visit.done(await asyncio.to_thread(autostart.enable, visit.settings))
-    return await visit.done(await asyncio.to_thread(autostart.disable))
+    if (await context.form(Switch)).on:
+        return await context.done(await asyncio.to_thread(autostart.enable, context.settings))
+    return await context.done(await asyncio.to_thread(autostart.disable))
 
 
-async def dismiss(visit: Visit) -> Response:
-    await status.dismiss(visit.home, (await visit.form(One)).id)
-    return await visit.done()
+async def dismiss(context: PageContext) -> Response:
+    await status.dismiss(context.home, (await context.form(One)).id)
+    return await context.done()

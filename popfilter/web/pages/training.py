@@ -7,9 +7,10 @@ from aiohttp import BodyPartReader
 from msgspec import Meta, Struct
 
 from popfilter.models import PopfilterError
-from popfilter.service import buckets, history, training, uploads
+from popfilter.service.reports import history
+from popfilter.service.teaching import buckets, labelling, uploads
+from popfilter.web.context import Id, Ids, PageContext, PageNumber, Response
 from popfilter.web.templating import count
-from popfilter.web.visit import Id, Ids, PageNumber, Response, Visit
 
 PER_PAGE = 50
 _BLOCK = 256 * 1024
@@ -25,41 +26,41 @@ class Chosen(Struct):
     position: Ids = []
 
 
-async def show(visit: Visit) -> Response:
-    wanted, home = visit.query(Wanted), visit.home
+async def show(context: PageContext) -> Response:
+    wanted, home = context.query(Wanted), context.home
     taught = await history.example_counts(home)
     offset = (wanted.page - 1) * PER_PAGE
-    return await visit.page(
+    return await context.page(
         "training.html",
         wanted=wanted,
-        report=visit.services.classifier.judge.word(wanted.word) if wanted.word.strip() else None,
+        report=context.services.classifier.judge.word(wanted.word) if wanted.word.strip() else None,
         buckets=await buckets.current(home),
-        examples=await training.example_page(home, wanted.bucket, PER_PAGE, offset),
+        examples=await labelling.example_page(home, wanted.bucket, PER_PAGE, offset),
         total=taught.get(wanted.bucket, 0) if wanted.bucket else sum(taught.values()),
         per_page=PER_PAGE,
     )
 
 
-async def upload(visit: Visit) -> Response:
-    uploads.check_size(visit.request.content_length or 0)
+async def upload(context: PageContext) -> Response:
+    uploads.check_size(context.request.content_length or 0)
     malformed = PopfilterError("The upload did not arrive whole; choose the files and try again.")
-    if visit.request.content_type != "multipart/form-data":
+    if context.request.content_type != "multipart/form-data":
         raise malformed
     try:
-        reader = await visit.request.multipart()
+        reader = await context.request.multipart()
         first = await reader.next()
         if not (isinstance(first, BodyPartReader) and first.name == "bucket"):
             raise malformed
-        bucket = (await buckets.current(visit.home)).get(int(await first.read_chunk()))
+        bucket = (await buckets.current(context.home)).get(int(await first.read_chunk()))
         if bucket is None:
             raise PopfilterError("That bucket no longer exists; choose another.")
-        async with visit.site.uploads.receiving(bucket) as inbox:
+        async with context.site.uploads.receiving(bucket) as inbox:
             async for part in reader:
                 if isinstance(part, BodyPartReader) and part.filename:
                     await inbox.add(part.filename, _blocks(part))
     except (ValueError, AssertionError):  # aiohttp raises both for a broken multipart body
         raise malformed from None
-    return await visit.done()
+    return await context.done()
 
 
 async def _blocks(part: BodyPartReader) -> AsyncIterator[bytes]:
@@ -67,15 +68,15 @@ async def _blocks(part: BodyPartReader) -> AsyncIterator[bytes]:
         yield await part.read_chunk(_BLOCK)
 
 
-async def erase(visit: Visit) -> Response:
-    positions = (await visit.form(Chosen)).position
+async def erase(context: PageContext) -> Response:
+    positions = (await context.form(Chosen)).position
     if not positions:
         raise PopfilterError("Tick the examples to erase first.")
-    await training.erase(visit.home, positions)
-    return await visit.done(f"Erased {count(len(positions), 'example')}.")
+    await labelling.erase(context.home, positions)
+    return await context.done(f"Erased {count(len(positions), 'example')}.")
 
 
-async def start_afresh(visit: Visit) -> Response:
-    await visit.site.uploads.stop()
-    await training.start_afresh(visit.home)
-    return await visit.done("All training is erased.", "/training")
+async def start_afresh(context: PageContext) -> Response:
+    await context.site.uploads.stop()
+    await labelling.start_afresh(context.home)
+    return await context.done("All training is erased.", "/training")

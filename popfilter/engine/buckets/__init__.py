@@ -1,0 +1,1 @@
+"""Which bucket of a kind."""

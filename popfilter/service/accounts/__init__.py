@@ -1,0 +1,1 @@
+"""Accounts and their state, providers, OAuth and stored secrets."""

@@ -1,0 +1,1 @@
+"""Backup, upkeep, doctor, autostart, access to the UI and the POPFile import."""

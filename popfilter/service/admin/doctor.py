@@ -1,0 +1,109 @@
+"""Checks the set-up, and says what to fix. It never logs in, so it can change no mail."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Awaitable, Mapping
+
+from msgspec import Struct
+
+from popfilter.config import Account, Settings
+from popfilter.listening import bind, server_context
+from popfilter.models import PopfilterError
+from popfilter.remote.pop3.login import Login
+from popfilter.remote.pop3.read_ahead import obstacle_to_reading_ahead
+from popfilter.service.accounts.logins import Accounts
+from popfilter.service.daemon_file import running
+from popfilter.store import database
+
+_LOW_DISK = 100 * 1024 * 1024
+
+
+class Finding(Struct, frozen=True):
+    subject: str
+    ok: bool
+    text: str
+
+
+async def examine(settings: Settings, accounts: Mapping[str, Account]) -> AsyncIterator[Finding]:
+    """`settings` exists, so the configuration has loaded."""
+    source = f"{settings.path} is valid." if settings.text() else "The defaults are in use."
+    yield Finding("configuration", True, source)
+    yield await _finding("data folder", asyncio.to_thread(_data_folder, settings))
+    yield await _finding("database", _database(settings))
+    yield await _finding("ports", asyncio.to_thread(_ports, settings))
+    service = Accounts(settings)
+    for name, account in accounts.items():
+        yield await _finding(name, _server(service, account))
+        if problem := service.grant_problem(account):
+            yield Finding(name, False, problem)
+
+
+async def _finding(subject: str, check: Awaitable[str]) -> Finding:
+    try:
+        return Finding(subject, True, await check)
+    except PopfilterError as error:
+        return Finding(subject, False, str(error))
+
+
+def _data_folder(settings: Settings) -> str:
+    folder = settings.data_dir
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not (os.access(nearest, os.R_OK | os.W_OK | os.X_OK) and nearest.is_dir()):
+        raise PopfilterError(
+            f"{nearest} is not a folder that you can write in; correct its permissions, or choose "
+            "another with --data-dir."
+        )
+    if shutil.disk_usage(nearest).free < _LOW_DISK:
+        raise PopfilterError(f"The disk that holds {folder} is nearly full; free some space.")
+    if nearest != folder:
+        return f"{folder} will be made at the first start."
+    if sys.platform != "win32" and folder.stat().st_mode & 0o077:
+        raise PopfilterError(f"Other users can open {folder}; run chmod 700 on it.")
+    return f"{folder} is private and writable."
+
+
+async def _database(settings: Settings) -> str:
+    await database.check(settings.data_dir)
+    return "No damage was found."
+
+
+def _ports(settings: Settings) -> str:
+    config = settings.current
+    server_context(settings)
+    if daemon := running(settings.data_dir):
+        return f"popfilter is running, on POP3 port {daemon.pop3_port} and at {daemon.web_url}."
+    # With no port chosen, the web UI takes any that is free.
+    for section, port in (("proxy", config.proxy.port), ("web", config.web.port or 0)):
+        try:
+            for listener in bind(config.network.listen, port):
+                listener.close()
+        except OSError as error:
+            raise PopfilterError(
+                f"Cannot listen on {config.network.listen} port {port} ({error.strerror}); stop "
+                f"the program that holds it, or change port under [{section}]."
+            ) from None
+    return f"Port {config.proxy.port} is free; popfilter is not running, so run `popfilter serve`."
+
+
+async def _server(service: Accounts, account: Account) -> str:
+    login = Login(account, *await service.dialer.dial(account))
+    mailbox = login.mailbox
+    try:
+        await mailbox.learn_capabilities()
+    finally:
+        login.connection.close()
+    offered = mailbox.capabilities
+    if account.apop:
+        login.timestamp()
+    mechanisms = offered.get("SASL", b"").upper().split()
+    if offered and account.oauth_client_id and b"XOAUTH2" not in mechanisms:
+        raise PopfilterError(
+            f"{account.host} does not offer OAuth; check host, or take oauth_client_id out."
+        )
+    security = "over verified TLS" if login.connection.encrypted else "in clear"
+    names = login.connection.quote(" ".join(offered).encode()) or "no list of capabilities"
+    obstacle = obstacle_to_reading_ahead(mailbox)
+    speed = f"rules out reading ahead ({obstacle})" if obstacle else "allows reading ahead"
+    return f"{account.host} answers {security}. Before login it offers {names}, which {speed}."

@@ -1,0 +1,1 @@
+"""Identifying, tagging and recording a message."""

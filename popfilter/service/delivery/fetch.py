@@ -1,0 +1,130 @@
+"""What the proxy asks of the service during a fetch. Nothing here ever stops mail."""
+
+import asyncio
+import logging
+import time
+from collections import Counter
+
+from popfilter.config import Account
+from popfilter.files import write_private
+from popfilter.models import Delivery, PopfilterError
+from popfilter.service.delivery.recorder import Recorder
+from popfilter.service.delivery.tagging import Tagger
+from popfilter.service.home import Home
+from popfilter.service.learning.live_model import LiveClassifier
+from popfilter.service.problems import Reporting
+from popfilter.store import quick_reads, status
+
+log = logging.getLogger(__name__)
+
+_CROWD = 8  # other fetches; more than one person's accounts make
+
+
+class Fetch:
+    """One logged-in session."""
+
+    def __init__(
+        self,
+        mailbox: str,
+        tagger: Tagger,
+        classifier: LiveClassifier,
+        recorder: Recorder,
+        under_way: set["Fetch"],
+    ) -> None:
+        self._mailbox = mailbox
+        self._tagger = tagger
+        self._classifier = classifier
+        self._recorder = recorder
+        self._verdicts: Counter[str] = Counter()
+        self._seen: set[int] = set()
+        self._last: int | None = None
+        self._began = time.monotonic()
+        self._under_way = under_way
+        under_way.add(self)
+
+    def judge(self, uid: str | None, prefix: bytes) -> Delivery:
+        """Leaves no trace, so it may be called before the client asks."""
+        return self._tagger.tag(self._classifier.judge, uid, prefix)
+
+    def record(self, delivery: Delivery) -> None:
+        if delivery.id not in self._seen:
+            self._seen.add(delivery.id)
+            self._verdicts[delivery.verdict.name] += 1
+            self._recorder.add(delivery)
+            self._last = delivery.id
+
+    async def finish(self) -> None:
+        if self not in self._under_way:
+            return
+        self._under_way.remove(self)
+        total = self._verdicts.total()
+        mix = "".join(f", {count} {name}" for name, count in self._verdicts.most_common())
+        seconds = time.monotonic() - self._began
+        log.info("%s: %d fetched in %.2f s%s", self._mailbox, total, seconds, mix)
+        self._recorder.note_fetch(self._mailbox, total)
+        if self._last is not None:
+            await self._recorder.flush(self._last, crowded=len(self._under_way) >= _CROWD)
+
+
+class Deliveries(Reporting):
+    def __init__(
+        self, home: Home, classifier: LiveClassifier, recorder: Recorder, web_url: str
+    ) -> None:
+        self.settings = home.settings
+        self.web_url = web_url
+        self.clock = time.time  # the demo turns it back, to show a month of mail
+        self.problem: str | None = None  # why the configuration file is not in effect
+        self._home = home
+        self._classifier = classifier
+        self._recorder = recorder
+        self._under_way: set[Fetch] = set()
+        self._on_record: dict[str, bool] = {}  # whether each server was safe at its last login
+        self._caught_out: set[str] = set()  # in case the database cannot record that
+
+    async def refresh(self) -> None:
+        """Take up edits to the configuration, and new training."""
+        try:
+            self.settings.refresh()
+            self.problem = None
+        except PopfilterError as error:
+            self._report(str(error))
+        await self._classifier.refresh(crowded=len(self._under_way) >= _CROWD)
+
+    def begin(self, account: Account) -> Fetch:
+        host = account.host.lower()
+        self._on_record[host] = bool(quick_reads.is_safe_server(self._home.database, host))
+        style = self.settings.current.subject_tag
+        tagger = Tagger(account.mailbox, self._recorder.earlier, self.web_url, style, self.clock)
+        return Fetch(account.mailbox, tagger, self._classifier, self._recorder, self._under_way)
+
+    def report(self, account: Account, problem: str) -> None:
+        log.warning("%s: %s", account.mailbox, problem)
+        self._recorder.note_error(account.mailbox, problem)
+
+    def may_read_ahead(self, account: Account) -> bool:
+        """Asked before every command, so it answers from memory."""
+        host = account.host.lower()
+        safe = self._on_record.get(host, False) and host not in self._caught_out
+        return safe and self.settings.current.proxy.read_ahead
+
+    async def keep_true_copy(self, account: Account, content: bytes) -> None:
+        """The client was served a copy that differs from what RETR then gave."""
+        host = account.host.lower()
+        self._caught_out.add(host)
+        path = self.settings.data_dir / "rescued" / f"{time.time_ns()}.eml"
+        news = (
+            f"{host} sent two versions of one message, and your mail client got the wrong one. "
+            "Nothing was deleted, and popfilter no longer reads ahead on that server."
+        )
+        try:
+            await asyncio.to_thread(write_private, path, content)
+            news += f" The true message is in {path}."
+        except PopfilterError as error:
+            news += f" The true message is still on the server. {error}"
+        self.report(account, news)
+        try:
+            async with self._home.database.writing() as sql:
+                await status.add_unsafe_server(sql, host)
+                await status.add_notice(sql, news)
+        except PopfilterError as error:
+            log.warning("%s", error)

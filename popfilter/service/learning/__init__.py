@@ -1,0 +1,1 @@
+"""The training set, rebuilds, checkpoints and the live model."""

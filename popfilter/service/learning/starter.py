@@ -1,0 +1,8 @@
+"""Reads the starter database that ships with the program."""
+
+from popfilter.engine.junk.starter import Starter
+from popfilter.resources import resource
+
+
+def load_starter() -> Starter:
+    return Starter.from_bytes(resource("engine/junk/starter.txt").read_bytes())

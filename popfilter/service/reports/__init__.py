@@ -1,0 +1,1 @@
+"""The history, the figures, the cut-offs and evaluation."""

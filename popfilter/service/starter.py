@@ -1,8 +1,0 @@
-"""Reads the starter database that ships with the program."""
-
-from popfilter.engine.starter import Starter
-from popfilter.resources import resource
-
-
-def load_starter() -> Starter:
-    return Starter.from_bytes(resource("engine/starter.txt").read_bytes())

@@ -1,0 +1,1 @@
+"""Labels, buckets, magnets, saved mail and uploads."""

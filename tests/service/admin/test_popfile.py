@@ -1,0 +1,111 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from popfilter.config import Settings
+from popfilter.models import PopfilterError
+from popfilter.service.admin import popfile
+from popfilter.service.teaching import buckets, labelling, magnets
+from popfilter.store import state
+from tests.support.letters import deliver, ham, spam
+
+TABLES = """
+CREATE TABLE buckets (id INTEGER PRIMARY KEY, userid, name, pseudo);
+INSERT INTO buckets VALUES (1, 1, 'unclassified', 1), (2, 1, 'personal', 0), (3, 1, 'junk', 0);
+CREATE TABLE bucket_template (id INTEGER PRIMARY KEY, name, def);
+INSERT INTO bucket_template VALUES (1, 'subject', '1'), (6, 'quarantine', '0'),
+    (8, 'color', 'black');
+CREATE TABLE bucket_params (id INTEGER PRIMARY KEY, bucketid, btid, val);
+INSERT INTO bucket_params VALUES (1, 2, 1, '0'), (2, 3, 6, '1'), (3, 3, 8, 'red');
+CREATE TABLE magnet_types (id INTEGER PRIMARY KEY, mtype);
+INSERT INTO magnet_types VALUES (1, 'from'), (2, 'to'), (3, 'subject'), (4, 'cc');
+CREATE TABLE magnets (id INTEGER PRIMARY KEY, bucketid, mtid, val);
+INSERT INTO magnets VALUES (0, 0, 0, ''), (1, 2, 1, '@Family.example'), (2, 2, 1, 'Grandma'),
+    (3, 3, 3, '[ADV]'), (4, 3, 2, 'undisclosed');
+CREATE TABLE words (id INTEGER PRIMARY KEY, word);
+CREATE TABLE matrix (wordid, bucketid, times);
+CREATE TABLE history (id);
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "popfile.db")) as sql, sql:
+        sql.executescript(TABLES)
+        for bucket, make in ((2, ham), (3, spam)):
+            texts = b" ".join(make(n).partition(b"\r\n\r\n")[2] for n in range(9))
+            for word in sorted({*texts.split(), b"gr\xfc\xdfe%d" % bucket}):
+                row = sql.execute("INSERT INTO words VALUES (NULL, CAST(? AS TEXT))", [word])
+                sql.execute("INSERT INTO matrix VALUES (?, ?, 300)", [row.lastrowid, bucket])
+    (tmp_path / "popfile.cfg").write_bytes(
+        b"pop3_port 2110\r\npop3_separator #\r\nbayes_subject_mod_left {\r\n"
+        b"bayes_subject_mod_right }\r\nbayes_subject_mod_pos -1\r\nhtml_port 8080\r\n"
+        b"pop3_secure_server pop.example.com\r\nimap_enabled 1\r\n"
+    )
+    return tmp_path
+
+
+async def bring(home, path):
+    source = await popfile.read(path)
+    return await popfile.bring(home, source, await popfile.likely_junk(home, source))
+
+
+async def test_what_is_brought_changed_and_left(home, folder):
+    before = (folder / "popfile.db").read_bytes()
+    report = await bring(home, folder)
+    personal, junk = list((await buckets.current(home)).values())[2:]
+    assert (personal.name, personal.junk, personal.subject_tag) == ("personal", False, False)
+    assert (junk.junk, junk.subject_tag, junk.quarantine, junk.colour) == (
+        True,
+        True,
+        True,
+        "#ff0000",
+    )
+    assert [(m.field, m.value) for m in await magnets.current(home)] == [
+        ("from", "@family.example"),
+        ("name", "grandma"),
+        ("subject", "[adv]"),
+    ]
+    config = Settings(home.settings.data_dir).current
+    assert (config.proxy.port, config.proxy.separator, config.web.port) == (2110, "#", None)
+    assert any("Grandma" in line for line in report.changed)
+    for loss in ("undisclosed", "IMAP", "pop.example.com#USER"):
+        assert any(loss in line for line in report.left)
+    assert (folder / "popfile.db").read_bytes() == before
+
+
+async def test_a_pop3_port_that_is_the_usual_web_port_is_brought(home, folder):
+    (folder / "popfile.cfg").write_text("pop3_port 8080\nhtml_port 8081\n")
+    await bring(home, folder)
+    assert (home.settings.current.proxy.port, home.settings.current.web.port) == (8080, 8081)
+
+
+async def test_importing_twice_changes_nothing(home, folder):
+    async def everything():
+        async with home.database.reading() as sql:
+            return await state.read(sql), home.settings.text()
+
+    await bring(home, folder)
+    before = await everything()
+    await bring(home, folder / "popfile.db")
+    assert await everything() == before
+
+
+async def test_the_import_decides_at_once_and_can_be_corrected(services, folder):
+    await bring(services.home, folder)
+    bad, good = await deliver(services, [spam(1), ham(1)])
+    assert (bad.verdict.name, good.verdict.name) == ("junk", "personal")
+    assert bad.stamp.subject_after == " {junk}"
+    assert services.classifier.judge.word("grüße3").counts[bad.verdict.bucket.id] == 300
+    await labelling.label(services.home, [bad.id], good.verdict.bucket.id)
+    (like_it,) = await deliver(services, [spam(1).replace(b"<1@", b"<2@")])
+    assert like_it.verdict.name == "personal"
+
+
+async def test_another_file_is_refused(tmp_path):
+    with pytest.raises(PopfilterError, match=r"name popfile\.db"):
+        await popfile.read(tmp_path)
+    (tmp_path / "popfile.db").write_text("rubbish" * 99)
+    with pytest.raises(PopfilterError, match="as a database of POPFile"):
+        await popfile.read(tmp_path)
