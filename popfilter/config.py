@@ -174,21 +174,37 @@ class Settings:
         self.path = (path or self.data_dir / "config.toml").expanduser().absolute()
         if path and not self.path.exists():
             raise PopfilterError(f"There is no file {path}; check the path given to --config.")
+        # In the data folder this outlives the file, so that even the next start misses it.
+        self._marker = None if path else self.data_dir / "config.expected"
+        self._expected = self._marker is None or os.path.exists(self._marker)  # noqa: PTH110
         self._text = self.text()
         self.current = parse_config(self._text, self.path)
 
     def text(self) -> str:
         try:
             # Notepad may begin the file with a byte-order mark.
-            return self.path.read_text(encoding="utf-8-sig")
+            text = self.path.read_text(encoding="utf-8-sig")
         except (FileNotFoundError, NotADirectoryError):
-            return ""
+            if not self._expected:
+                return ""
+            raise PopfilterError(
+                f"{self.path} has vanished; put it back, or make an empty file of that name to "
+                "use the default settings."
+            ) from None
         except UnicodeDecodeError:
             raise PopfilterError(f"{self.path} is not UTF-8; save it again as UTF-8.") from None
         except OSError as error:
             raise PopfilterError(
                 f"Cannot read {self.path} ({error.strerror}); check its path and permissions."
             ) from None
+        self._expected = True
+        return text
+
+    def expect_file(self) -> None:
+        """If there is a file, later starts will not take its absence for the default settings."""
+        if self._marker and self._expected:
+            with contextlib.suppress(OSError):
+                self._marker.touch(0o600)
 
     def refresh(self) -> None:
         """Take up edits to the file. After a bad one, the last good settings stay in force."""
@@ -216,7 +232,8 @@ class Settings:
     def replace(self, text: str) -> None:
         config = parse_config(text, "the settings")
         write_private(self.path, text.encode())
-        self.current, self._text = config, text
+        self.current, self._text, self._expected = config, text, True
+        self.expect_file()
 
     def resolve(self, name: str) -> Path:
         """A relative path in the configuration starts at the file's own folder."""

@@ -7,6 +7,7 @@ import pytest
 from popfilter.config import Account, Config, Network, Settings, parse_config
 from popfilter.models import PopfilterError
 from popfilter.resources import resource
+from popfilter.service.services import open_services
 
 
 def test_the_example_documents_every_setting_with_its_default():
@@ -70,6 +71,33 @@ def test_a_bad_value_is_not_saved(tmp_path):
     with pytest.raises(PopfilterError):
         settings.update({("history", "days"): -1})
     assert (settings.current, settings.path.exists()) == (Config(), False)
+
+
+def test_a_file_that_vanishes_is_a_bad_edit(tmp_path):
+    settings = Settings(tmp_path)
+    settings.path.write_text("[history]\ndays = 365")
+    settings.refresh()
+    settings.path.unlink()
+    for attempt in (settings.refresh, lambda: settings.update({("proxy", "port"): 1})):
+        with pytest.raises(PopfilterError, match="has vanished"):
+            attempt()
+    assert (settings.current.history.days, settings.path.exists()) == (365, False)
+
+
+async def test_a_vanished_file_is_missed_at_the_next_start_too(tmp_path):
+    path = tmp_path / "config.toml"
+    path.write_text("[history]\ndays = 365")
+    async with open_services(Settings(tmp_path), "http://127.0.0.1:8080"):
+        pass
+    path.unlink()
+    with pytest.raises(PopfilterError, match="has vanished"):
+        Settings(tmp_path)
+    path.touch()
+    assert Settings(tmp_path).current == Config()
+
+
+async def test_no_file_is_needed_where_there_never_was_one(services):
+    assert Settings(services.home.settings.data_dir).current == Config()
 
 
 def test_one_mailbox_however_spelt():

@@ -37,6 +37,7 @@ class Services:
 @asynccontextmanager
 async def open_services(settings: Settings, web_url: str) -> AsyncIterator[Services]:
     async with open_home(settings, hopeful=True) as home, LiveClassifier(home) as classifier:
+        settings.expect_file()
         recorder, upkeep = Recorder(home), Upkeep(home)
         deliveries = Deliveries(home, classifier, recorder, web_url)
         tasks = [asyncio.create_task(recorder.run()), asyncio.create_task(upkeep.run())]
