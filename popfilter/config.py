@@ -49,6 +49,23 @@ class Account(Section, frozen=True):
     ca_file: Text | None = None
     oauth_client_id: Text | None = None
     oauth_authority: Text = "https://login.microsoftonline.com/common"
+    protocol: Literal["pop3", "imap"] = "pop3"
+    password_file: Text | None = None
+    password_command: Annotated[str, Meta(min_length=1)] | None = None
+    sort: bool = True
+    folders: dict[str, Text] = {}  # by bucket
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.password_file and self.password_command:
+            raise ValueError("give password_file or password_command, not both")
+        for_imap = self.password_file or self.password_command or self.folders or not self.sort
+        if for_imap and self.protocol != "imap":
+            raise ValueError('a stored password, sort and folders need protocol = "imap"')
+        if self.apop and self.protocol == "imap":
+            raise ValueError("apop is for POP3 accounts only")
+        if not all(map(str.isprintable, self.folders.values())):
+            raise ValueError("a folder's name holds a line break or another control character")
 
     @property
     def mailbox(self) -> str:
@@ -98,6 +115,7 @@ class Classifier(Section, frozen=True):
     starter: bool = True
     ham_cutoff: Probability = 0.30
     spam_cutoff: Probability = 0.60
+    learn_left_alone: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -37,6 +37,8 @@ def test_the_example_documents_every_setting_with_its_default():
         ("[classifier]\nham_cutoff = 0.9", "ham_cutoff must not be above spam_cutoff"),
         ("[network]\nlisten = '0.0.0.0'", "needs public_host, cert_file and key_file"),
         ('[subject_tag]\nleft = "\\r\\nX:"', "line break"),
+        ("[accounts.a]\nhost = 'h'\nuser = 'u'\nsort = false", 'need protocol = "imap"'),
+        ("[accounts.a]\nhost = 'h'\nuser = 'u'\nprotocol = 'IMAP4'", "'imap'"),
         ("[proxy\n", "line 1"),
         ('[network]\ncert_file = "C:\\Users\\ann.pem"', "single quotes"),
     ],
