@@ -72,12 +72,33 @@ class Method(StrEnum):
     OFF = "off"
 
 
+class Reason(StrEnum):
+    """The rule that stood over a score. With the score and any cut-offs, it gives the verdict."""
+
+    SCORE = "score"  # none did, so the cut-offs decide
+    UNTRAINED = "untrained"  # too few examples to call anything junk
+    LIKE_JUNK = "like-junk"  # a near duplicate of an example, which it follows
+    LIKE_GOOD = "like-good"
+    FORGED = "forged"  # it claims a known sender and fails their authentication: never good
+    IMPERSONATED = "impersonated"  # the real sender, of whom only forgeries were junk: never junk
+    CORRESPONDENT = "correspondent"  # the user has written to the sender
+    NO_JUNK_BUCKET = "no-junk-bucket"
+
+
+class LabelSource(StrEnum):
+    CORRECTION = "correction"
+    CONFIRMATION = "confirmation"
+    FOLDER = "folder"  # saved mail, or an IMAP folder
+    LEFT_ALONE = "left-alone"
+
+
 class Verdict(Struct, frozen=True):
     bucket: Bucket | None  # None is unsure
-    score: float  # the probability of junk
+    score: float  # the probability of junk, whatever the reason made of it
     method: Method = Method.ENGINE
     doubt: float = 0.0  # the probability that the bucket is wrong
     magnet: Magnet | None = None
+    reason: Reason = Reason.SCORE
 
     @property
     def name(self) -> str:
