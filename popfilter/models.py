@@ -127,6 +127,7 @@ class Delivery(Struct, frozen=True):
     verdict: Verdict
     stamp: Stamp
     extract: Extract | None  # None if it could not be read, or is in the history already
+    attachments: tuple[str, ...] = ()  # each "type name", when the message goes on past its prefix
 
 
 class Tally(Struct, frozen=True):
