@@ -1,8 +1,10 @@
 """A model: the fold of the user's examples, and the verdicts that follow from it."""
 
+import io
 import math
-from collections.abc import Collection, Mapping
-from typing import Any
+import zipfile
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +20,9 @@ from popfilter.engine.policy.near_duplicates import NearDuplicates
 from popfilter.engine.results import Explanation, Judgement, WordReport
 from popfilter.engine.state import State, Stateful, part, within
 from popfilter.engine.word_counts import WordCounts
-from popfilter.models import Bucket, Extract, Verdict
+from popfilter.models import Bucket, Extract, LabelSource, Verdict
 
-__all__ = ["MODEL_VERSION", "Features", "Model", "features"]
+__all__ = ["MODEL_VERSION", "Example", "Features", "Model", "features"]
 
 MODEL_VERSION = 7
 
@@ -31,6 +33,12 @@ YOUNG = 20
 PRECEDENT = 4.0  # log-odds
 BEFORE_JUNK = -1.2  # stands in for the engine's own lean towards ham
 NO_JUNK_BUCKET = -20.0
+
+
+class Example(NamedTuple):
+    features: Features
+    bucket: Bucket
+    source: LabelSource
 
 
 class Model:
@@ -75,6 +83,29 @@ class Model:
 
     def features(self, extract: Extract) -> Features:
         return features(self.engine, extract)
+
+    @property
+    def holding_back(self) -> bool:
+        """It has too few examples to call anything junk."""
+        return not self._imported_both and self._holds_back(math.inf, 1)
+
+    def train(self, examples: Iterable[Example]) -> None:
+        for example in examples:
+            self.learn(example.features, example.bucket)
+
+    def dump(self) -> bytes:
+        file = io.BytesIO()
+        np.savez(file, engine=self.engine, allow_pickle=False, **self.state())
+        return file.getvalue()
+
+    @classmethod
+    def load(cls, data: bytes, starter: Starter | None) -> "Model":
+        """Raises ValueError if the data is damaged."""
+        try:
+            state = dict(np.load(io.BytesIO(data)))
+        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+            raise ValueError(error) from None
+        return cls.restore(state["engine"].item(), state, starter)
 
     def learn(self, features: Features, bucket: Bucket) -> None:
         column = self._word_counts.column(bucket.id, bucket.junk)

@@ -18,12 +18,14 @@ class Place(StrEnum):
     SUBJECT = "subject"  # a word of the subject
     FIELD = "field"  # a whole header field, by its name
     MARKUP = "markup"  # a word of a link target or of an attachment's name
+    EVIDENCE = "evidence"  # a fact about the message, in plain words
 
 
 class Clue(Struct, frozen=True):
     text: str  # in lower case
     place: Place
     weight: float  # in log-odds
+    known: bool = False  # the word look-up has counts for it
 
 
 class Explanation(Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Gives a message its verdict: by magnet if one fits, and otherwise by the engine."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from popfilter.config import Classifier
 from popfilter.engine.model import Features, Model
@@ -19,10 +19,12 @@ class Judge:
         buckets: Mapping[int, Bucket],
         magnets: Iterable[Magnet],
         config: Classifier,
+        correspondents: Container[str] = (),
     ) -> None:
         self.model = model
         self.buckets = buckets
         self.config = config
+        self._correspondents = correspondents
         self._magnets = Magnets(m for m in magnets if m.bucket_id in buckets)
 
     def verdict(self, extract: Extract) -> Verdict:
