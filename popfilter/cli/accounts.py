@@ -72,7 +72,9 @@ def sign_in(place: Place, account: str, address: str | None, client_id: str | No
         accounts.save_microsoft_account(account, address, client_id)
 
     async def run() -> str:
-        pending = await accounts.begin_sign_in(account, device=not _has_browser())
+        pending = await accounts.begin_oauth(
+            settings.current.accounts[account], device=not _has_browser()
+        )
         if pending.code:
             say(f"On any device, open {pending.url} and type the code {pending.code}.")
         else:

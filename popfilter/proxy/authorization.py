@@ -8,7 +8,8 @@ from popfilter.config import Account
 from popfilter.models import PopfilterError
 from popfilter.proxy.client import Client, ClientGoneError
 from popfilter.proxy.user_name import find_account
-from popfilter.remote.pop3.connection import RefusedError, ServerError
+from popfilter.remote.errors import ServerError
+from popfilter.remote.pop3.connection import RefusedError
 from popfilter.remote.pop3.login import Login
 from popfilter.service.accounts.logins import Accounts
 from popfilter.service.delivery.fetch import Deliveries

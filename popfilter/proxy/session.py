@@ -13,7 +13,7 @@ from popfilter.models import Delivery
 from popfilter.pop3 import Command
 from popfilter.proxy.client import IDLE_SECONDS, Client
 from popfilter.proxy.turns import Turns
-from popfilter.remote.pop3.connection import ServerError
+from popfilter.remote.errors import ServerError
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.pop3.pipeline import Reply
 from popfilter.remote.pop3.read_ahead import ReadAhead

@@ -16,12 +16,15 @@ _HOST_NAME = re.compile(r"\w[\w.-]*")
 
 def find_account(login: str, config: Config) -> Account:
     """No error repeats the login, since people type passwords into the wrong box."""
+    accounts = {name: it for name, it in config.accounts.items() if it.protocol == "pop3"}
+    if login in accounts:
+        return accounts[login]
     if login in config.accounts:
-        return config.accounts[login]
+        raise PopfilterError("That account is sorted by IMAP; read it straight from its server.")
     if config.network.public:
         raise PopfilterError("Give the name of an account in popfilter's configuration.")
     typed = _parse(login, config.proxy.separator)
-    for known in config.accounts.values():
+    for known in accounts.values():
         if known.mailbox == typed.mailbox and (
             None in (known.port, typed.port) or known.port == typed.port
         ):

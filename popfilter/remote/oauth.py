@@ -7,31 +7,35 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from popfilter.config import Account, Settings
-from popfilter.models import PopfilterError
-from popfilter.remote.pop3.connection import ServerError
-from popfilter.remote.token_file import Tokens
+from popfilter.remote import tls
+from popfilter.remote.errors import AccountError, ServerError
+from popfilter.remote.token_file import OAuthTokens
 from popfilter.text import printable
 
 T = TypeVar("T")
 Flow = dict[str, Any]
 
 # MSAL adds offline_access itself.
-_SCOPES = ["https://outlook.office.com/POP.AccessAsUser.All"]
+_SCOPES = {
+    "pop3": "https://outlook.office.com/POP.AccessAsUser.All",
+    "imap": "https://outlook.office.com/IMAP.AccessAsUser.All",
+}
 _GRANT_IS_OVER = ("invalid_grant", "interaction_required", "consent_required")
+_BUSY = ("temporarily_unavailable", "server_error")
 _NOT_YET = ("authorization_pending", "slow_down")
 
 
 class Authority:
     def __init__(self, settings: Settings, account: Account) -> None:
         self._account = account
-        self._verify = str(settings.resolve(account.ca_file)) if account.ca_file else True
-        self._timeout = settings.current.proxy.timeout
+        self._settings = settings
+        self._scopes = [_SCOPES[account.protocol]]
         self._client: Any = None
 
-    async def refresh(self, tokens: Tokens) -> Tokens | None:
+    async def refresh(self, tokens: OAuthTokens) -> OAuthTokens | None:
         """None when the user must sign in again."""
         result = await self._call(
-            lambda client: client.acquire_token_by_refresh_token(tokens.refresh, _SCOPES)
+            lambda client: client.acquire_token_by_refresh_token(tokens.refresh, self._scopes)
         )
         if result.get("error") in _GRANT_IS_OVER:
             return None
@@ -40,23 +44,23 @@ class Authority:
     async def begin_browser_flow(self, redirect: str) -> Flow:
         flow: Flow = await self._call(
             lambda client: client.initiate_auth_code_flow(
-                _SCOPES, redirect, login_hint=self._account.user, response_mode="form_post"
+                self._scopes, redirect, login_hint=self._account.user, response_mode="form_post"
             )
         )
         return flow
 
-    async def finish_browser_flow(self, flow: Flow, answer: dict[str, str]) -> Tokens:
+    async def finish_browser_flow(self, flow: Flow, answer: dict[str, str]) -> OAuthTokens:
         return self._tokens(
             await self._call(lambda client: client.acquire_token_by_auth_code_flow(flow, answer))
         )
 
     async def begin_device_flow(self) -> Flow:
-        flow: Flow = await self._call(lambda client: client.initiate_device_flow(_SCOPES))
+        flow: Flow = await self._call(lambda client: client.initiate_device_flow(self._scopes))
         if "user_code" not in flow:
             raise self._refusal(flow)
         return flow
 
-    async def finish_device_flow(self, flow: Flow) -> Tokens:
+    async def finish_device_flow(self, flow: Flow) -> OAuthTokens:
         while True:
             await asyncio.sleep(flow["interval"])
             # One poll a call, so that no thread outlives a cancelled sign-in.
@@ -69,17 +73,27 @@ class Authority:
                 return self._tokens(result)
 
     async def _call(self, step: Callable[[Any], T]) -> T:
+        from popfilter.remote.https import BusyError
+
         try:
             return await asyncio.to_thread(lambda: step(self._connected()))
-        except (OSError, ValueError, KeyError, RuntimeError) as error:
+        except AccountError:
+            raise
+        except BusyError as error:
+            raise self._busy(f"HTTP {error}") from None
+        except Exception as error:
             # The error's own text may quote a token.
+            cause = type(getattr(error, "reason", error)).__name__
             raise ServerError(
-                f"Cannot sign in at {self._account.oauth_authority} ({type(error).__name__}); "
-                "check oauth_authority, and that this computer is online."
+                f"Cannot sign in at {self._account.oauth_authority} ({cause}); check that "
+                "address, and that this computer is online.",
+                "oauth_authority",
             ) from None
 
     def _connected(self) -> Any:
         import msal
+
+        from popfilter.remote.https import HttpsClient
 
         if self._client is None:
             # Its debug log quotes what the authority sends.
@@ -88,21 +102,32 @@ class Authority:
                 self._account.oauth_client_id,
                 authority=self._account.oauth_authority,
                 instance_discovery=False,  # ask no host but the one that the user named
-                verify=self._verify,
-                timeout=self._timeout,
+                http_client=HttpsClient(
+                    tls.verifying_context(self._settings, self._account),
+                    self._settings.current.proxy.timeout,
+                ),
             )
         return self._client
 
-    def _tokens(self, result: Mapping[str, Any]) -> Tokens:
+    def _tokens(self, result: Mapping[str, Any]) -> OAuthTokens:
         if not (result.get("access_token") and result.get("refresh_token")):
             raise self._refusal(result)
         expires = time.time() + float(result.get("expires_in", 0))
-        return Tokens(result["refresh_token"], result["access_token"], expires)
+        return OAuthTokens(result["refresh_token"], result["access_token"], expires)
 
-    def _refusal(self, result: Mapping[str, Any]) -> PopfilterError:
+    def _refusal(self, result: Mapping[str, Any]) -> AccountError:
         said = str(result.get("error_description") or result.get("error") or "no lasting grant")
-        reason = printable(said.partition("\n")[0][:300])
+        reason = printable(said.partition("\n")[0][:300]).rstrip(". ")
+        if result.get("error") in _BUSY:
+            return self._busy(reason)
+        return AccountError(
+            f"The sign-in for {self._account.user} was refused ({reason}); check the client ID "
+            "and the application's permissions, then try again.",
+            "oauth_client_id",
+        )
+
+    def _busy(self, reason: str) -> ServerError:
         return ServerError(
-            f"The sign-in for {self._account.user} was refused ({reason.rstrip('. ')}); check "
-            "oauth_client_id and the application's permissions, then try again."
+            f"{self._account.oauth_authority} is temporarily unavailable ({reason}); nothing "
+            "needs changing, so try again later."
         )

@@ -1,6 +1,10 @@
-"""An account's OAuth tokens, in a private file that only its local password can open."""
+"""An account's OAuth tokens, in a private file that only its key can open.
+
+For POP3 the key is the local password, which only the mail client keeps.
+"""
 
 import base64
+import contextlib
 import hashlib
 import secrets
 from enum import StrEnum
@@ -10,12 +14,14 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
-from popfilter.config import Account
+from popfilter.config import Account, Settings
 from popfilter.files import make_private_folder, write_private
 from popfilter.models import PopfilterError
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
+
+_FOLDER = "tokens"
 
 
 class Grant(StrEnum):
@@ -25,20 +31,22 @@ class Grant(StrEnum):
     GOOD = "good"
 
 
-class Tokens(Struct, frozen=True):
+class OAuthTokens(Struct, frozen=True):
     refresh: str
     access: str = ""
     expires: float = 0.0
 
     def __repr__(self) -> str:
-        return "Tokens(***)"
+        return "OAuthTokens(***)"
 
 
 class TokenFile:
     def __init__(self, data_dir: Path, account: Account) -> None:
         # The name ties the tokens to the server, so an edited host is never sent them.
-        name = hashlib.sha256(f"{account.mailbox}\n{account.oauth_client_id}".encode()).hexdigest()
-        self.path = data_dir / "tokens" / name[:32]
+        owner = f"{account.mailbox}\n{account.oauth_client_id}"
+        if account.protocol == "imap":
+            owner += "\nimap"  # a grant has the scope of one protocol
+        self.path = data_dir / _FOLDER / hashlib.sha256(owner.encode()).hexdigest()[:32]
         # USER comes before the password, so this much must be readable without it.
         self._expired = self.path.with_suffix(".expired")
 
@@ -48,21 +56,21 @@ class TokenFile:
             return Grant.MISSING
         return Grant.EXPIRED if self._expired.exists() else Grant.GOOD
 
-    def create(self, tokens: Tokens) -> str:
-        """Keeps a new grant, and gives its new local password."""
-        password = secrets.token_hex(16)
+    def create(self, tokens: OAuthTokens) -> str:
+        """Keeps a new grant, and gives its new key."""
+        key = secrets.token_hex(16)
         make_private_folder(self.path.parent)
-        self._write(tokens, password.encode())
+        self._write(tokens, key.encode())
         self._expired.unlink(missing_ok=True)
-        return password
+        return key
 
-    def open(self, password: bytes) -> Tokens | None:
-        """None for a wrong password."""
+    def open(self, key: bytes) -> OAuthTokens | None:
+        """None for a wrong key."""
         from cryptography.fernet import InvalidToken
 
         try:
             return msgspec.json.decode(
-                _cipher(password).decrypt(self.path.read_bytes()), type=Tokens
+                _cipher(key).decrypt(self.path.read_bytes()), type=OAuthTokens
             )
         except InvalidToken:
             return None
@@ -71,30 +79,31 @@ class TokenFile:
                 f"Cannot read {self.path} ({error.strerror}); check its permissions."
             ) from None
 
-    def update(self, tokens: Tokens | None, password: bytes) -> None:
+    def update(self, tokens: OAuthTokens | None, key: bytes) -> None:
         """Saves rotated tokens, or with None the grant's end, unless a new sign-in came first."""
-        if self.open(password) is None:
+        if self.open(key) is None:
             return
         if tokens is None:
             write_private(self._expired, b"")
         else:
-            self._write(tokens, password)
+            self._write(tokens, key)
 
-    def remove(self) -> None:
-        try:
-            self.path.unlink(missing_ok=True)
-            self._expired.unlink(missing_ok=True)
-        except OSError as error:
-            raise PopfilterError(
-                f"Cannot remove {self.path} ({error.strerror}); delete it by hand."
-            ) from None
-
-    def _write(self, tokens: Tokens, password: bytes) -> None:
-        write_private(self.path, _cipher(password).encrypt(msgspec.json.encode(tokens)))
+    def _write(self, tokens: OAuthTokens, key: bytes) -> None:
+        write_private(self.path, _cipher(key).encrypt(msgspec.json.encode(tokens)))
 
 
-def _cipher(password: bytes) -> "Fernet":
+def remove_unused(settings: Settings) -> None:
+    """Deletes the tokens that belong to no account of the configuration."""
+    accounts = settings.current.accounts.values()
+    used = {TokenFile(settings.data_dir, account).path.name for account in accounts}
+    for path in (settings.data_dir / _FOLDER).glob("[0-9a-f]*"):
+        if path.stem not in used:
+            with contextlib.suppress(OSError):  # the next call tries again
+                path.unlink()
+
+
+def _cipher(key: bytes) -> "Fernet":
     from cryptography.fernet import Fernet
 
-    # The password is 128 random bits, so a slow hash would add nothing.
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(password).digest()))
+    # The key is 128 random bits, so a slow hash would add nothing.
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(key).digest()))

@@ -84,7 +84,7 @@ def test_sign_in_with_no_browser_shows_a_code_and_then_the_password(
         account = {"host": "localhost", "user": "ann", "port": server.port}
         account |= {"ca_file": str(certificates.ca_file), "oauth_authority": authority.url}
         settings.update({("accounts", "work"): account | {"oauth_client_id": CLIENT_ID}})
-        assert "run `popfilter sign-in work`" in fixes(settings, "work")[0]
+        assert " sign-in work --data-dir" in fixes(settings, "work")[0]
         authority.device_approved = True
         said = run(settings, "sign-in", "work", "--address", "ann@example.com")
         assert "FIX" not in run(settings, "doctor", "work")

@@ -112,19 +112,19 @@ def test_a_bad_certificate_stops_the_login(proxy, tmp_path, tls, fault):
         proxy.configure(port=server.port, tls=tls, **trust)
         assert "cannot be trusted" in refusal(proxy, "home")
     assert not server.sent("USER", "PASS")
-    assert "ca_file" in proxy.deliveries.problems[0]
+    assert ("ca_file" in proxy.deliveries.problems[0]) == (not trust)
 
 
 def test_a_forgotten_ssl_option_is_suggested(proxy, certificates, monkeypatch):
-    monkeypatch.setattr(dial, "_CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr("popfilter.remote.tls.CONNECT_SECONDS", 0.3)
     with secure_server(certificates, "implicit") as server:
-        assert "add :ssl" in refusal(proxy, f"127.0.0.1:{server.port}:ann")
+        assert "or :ssl" in refusal(proxy, f"127.0.0.1:{server.port}:ann")
 
 
 def test_a_missing_ca_file_is_named(proxy, certificates):
     with secure_server(certificates, "stls") as server:
         proxy.configure(port=server.port, ca_file="nowhere.pem")
-        assert "nowhere.pem; point ca_file" in refusal(proxy, "home")
+        assert "nowhere.pem; name a PEM" in refusal(proxy, "home")
 
 
 def test_bytes_after_the_reply_to_stls_stop_the_login(proxy, certificates):
@@ -151,7 +151,9 @@ def test_a_server_on_loopback_that_insists_on_stls_gets_it(proxy, certificates, 
     def script(line, _):
         return b"-ERR STLS first\r\n" if line == "USER ann" and not server.sent("STLS") else None
 
-    monkeypatch.setattr(dial, "_verifying_context", lambda _: certificates.client_context())
+    monkeypatch.setattr(
+        "popfilter.remote.tls.verifying_context", lambda *_: certificates.client_context()
+    )
     with secure_server(certificates, "stls", script=script, capabilities=(*FULL, "STLS")) as server:
         assert fetches(proxy, f"127.0.0.1:{server.port}:ann")
     assert "PASS secret" not in server.in_clear

@@ -16,10 +16,7 @@ SCOPE = "https://outlook.office.com/POP.AccessAsUser.All"
 
 
 class Authority(ThreadedServer):
-    """Set an account's oauth_authority to `url` and its ca_file to `certificates.ca_file`.
-
-    requests prefers REQUESTS_CA_BUNDLE and CURL_CA_BUNDLE to that file, so unset them.
-    """
+    """Set an account's oauth_authority to `url` and its ca_file to `certificates.ca_file`."""
 
     def __init__(self, certificates: Certificates, user="ann@example.com"):
         super().__init__()
@@ -27,6 +24,8 @@ class Authority(ThreadedServer):
         self.user = user
         self.url = f"https://localhost:{self.port}/common"
         self.introspection_url = f"{self.url}/introspect"
+        self.scope = SCOPE  # the one that must be asked for
+        self.outage = 0  # an HTTP status to answer everything with
         self.lifetime = 3600
         self.access_tokens, self.refresh_tokens = set(), set()
         self.issued = []  # every token, spent or not
@@ -38,7 +37,7 @@ class Authority(ThreadedServer):
         """What the browser does once the user has agreed: it posts a code to the redirect."""
         asked = dict(urllib.parse.parse_qsl(urllib.parse.urlsplit(url).query))
         assert url.startswith(f"{self.url}/oauth2/v2.0/authorize?")
-        assert {SCOPE, "offline_access"} <= set(asked["scope"].split())
+        assert {self.scope, "offline_access"} <= set(asked["scope"].split())
         assert (asked["client_id"], asked["code_challenge_method"]) == (CLIENT_ID, "S256")
         assert asked["redirect_uri"].startswith("http://localhost:")
         code = secrets.token_hex()
@@ -101,7 +100,7 @@ class Authority(ThreadedServer):
         self.issued += [access, refresh]
         return {
             "token_type": "Bearer",
-            "scope": SCOPE,
+            "scope": self.scope,
             "expires_in": self.lifetime,
             "access_token": access,
             "refresh_token": refresh,
@@ -112,9 +111,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         endpoint = urllib.parse.urlsplit(self.path).path.rpartition("/")[2]
-        answer = self.server.answer(endpoint, dict(urllib.parse.parse_qsl(sent)))
+        form, outage = dict(urllib.parse.parse_qsl(sent)), self.server.outage
+        answer = {"error": "busy"} if outage else self.server.answer(endpoint, form)
         body = json.dumps(answer).encode()
-        self.send_response(400 if "error" in answer else 200)
+        self.send_response(outage or (400 if "error" in answer else 200))
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

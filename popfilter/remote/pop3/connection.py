@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from popfilter import pop3
 from popfilter.models import PopfilterError
+from popfilter.remote.errors import AccountError, ServerError
 from popfilter.text import printable
 
 log = logging.getLogger(__name__)
@@ -15,19 +16,15 @@ _BLOCK = 256 * 1024
 _QUOTED = 300  # characters of a server's reply that an error repeats
 
 
-class ServerError(PopfilterError):
-    """The connection cannot be made, or cannot go on."""
-
-
 class SilenceError(ServerError):
     """The server did not answer in time."""
 
 
-class RefusedError(PopfilterError):
+class RefusedError(AccountError):
     """The server said no. The mail client gets `status`, in the server's own words."""
 
-    def __init__(self, sentence: str, status: bytes) -> None:
-        super().__init__(sentence)
+    def __init__(self, sentence: str, status: bytes, setting: str | None = None) -> None:
+        super().__init__(sentence, setting)
         self.status = status
 
 
@@ -76,7 +73,8 @@ class Connection:
         if self._reader.pending or not unprotected.at_eof():
             raise ServerError(
                 f"{self.host} sent unprotected data where TLS should begin, so someone may be "
-                "tampering with the connection; check the port, or try another network."
+                "tampering with the connection; check the port, or try another network.",
+                "port",
             )
 
     def hide(self, secret: bytes) -> None:
@@ -126,7 +124,8 @@ class Connection:
             # The line is not shown, because it may be part of a message.
             raise ServerError(
                 f"{self.host} answered with something that is not POP3; check the server's name "
-                "and port."
+                "and port.",
+                "port",
             )
         if log.isEnabledFor(logging.DEBUG):
             log.debug("from %s: %s", self.host, self.quote(line))
@@ -155,8 +154,8 @@ class Connection:
                 data = await self._stream.read(_BLOCK)
         except TimeoutError:
             raise SilenceError(
-                f"{self.host} did not answer within {self._timeout:g} seconds; try again, or "
-                "raise timeout under [proxy]."
+                f"{self.host} did not answer within {self._timeout:g} seconds; try again.",
+                in_config="To wait longer, raise timeout under [proxy].",
             ) from None
         except OSError:
             data = b""

@@ -7,10 +7,10 @@ import re
 from msgspec.structs import replace
 
 from popfilter import pop3
-from popfilter.config import Account
-from popfilter.models import PopfilterError
+from popfilter.config import Account, Settings
+from popfilter.remote.errors import AccountError
 from popfilter.remote.pop3.connection import Connection, RefusedError
-from popfilter.remote.pop3.dial import Dialer
+from popfilter.remote.pop3.dial import dial
 from popfilter.remote.pop3.mailbox import Mailbox
 
 # Only ASCII: a server that may choose any bytes can learn the password (CVE-2007-1558).
@@ -25,13 +25,16 @@ class Login:
         self.mailbox = Mailbox(connection)
 
     @classmethod
-    async def begin(cls, dialer: Dialer, account: Account, own_greeting: bytes = b"") -> "Login":
+    async def begin(
+        cls, settings: Settings, account: Account, own_greeting: bytes = b""
+    ) -> "Login":
         """Connects and names the user. A server that greets with `own_greeting` is ourselves."""
-        login = cls(account, *await dialer.dial(account))
+        login = cls(account, *await dial(settings, account))
         try:
             if login.greeting == own_greeting:
-                raise PopfilterError(
-                    "That login points back at popfilter; name your provider's mail server in it."
+                raise AccountError(
+                    "That login points back at popfilter; name your provider's mail server in it.",
+                    "port",
                 )
             if await login._name_user():
                 return login
@@ -39,7 +42,7 @@ class Login:
             login.connection.close()
             raise
         login.connection.close()
-        return await cls.begin(dialer, replace(account, tls="stls"), own_greeting)
+        return await cls.begin(settings, replace(account, tls="stls"), own_greeting)
 
     async def _name_user(self) -> bool:
         """False if a server on this machine wants TLS first, as a mail bridge may."""
@@ -79,8 +82,10 @@ class Login:
 
     def timestamp(self) -> bytes:
         if not (found := _TIMESTAMP.search(self.greeting)):
-            raise PopfilterError(
-                f"{self.account.host} does not offer APOP; take apop out of the login or account."
+            raise AccountError(
+                f"{self.account.host} does not offer APOP; turn it off for this account.",
+                "apop",
+                "That is apop in the configuration, or :apop after the user name.",
             )
         return found[0]
 
@@ -91,6 +96,7 @@ class Login:
                 f"{self.account.host} refused the login ({words}); check the user name and "
                 "password, and that POP is turned on for the mailbox.",
                 status,
+                "password",
             )
         return status
 

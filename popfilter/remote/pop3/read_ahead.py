@@ -9,7 +9,7 @@ from functools import partial
 
 from popfilter import pop3
 from popfilter.pop3 import Command
-from popfilter.remote.pop3.connection import ServerError
+from popfilter.remote.errors import ServerError
 from popfilter.remote.pop3.mailbox import Mailbox
 from popfilter.remote.pop3.pipeline import Reply
 from popfilter.remote.pop3.window import Window

@@ -7,17 +7,20 @@ from collections import defaultdict
 from pathlib import Path
 
 from popfilter.config import Account, Settings
+from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
 from popfilter.pop3 import Command
+from popfilter.remote.errors import AccountError, ServerError
 from popfilter.remote.oauth import Authority
-from popfilter.remote.pop3.connection import RefusedError, ServerError
-from popfilter.remote.pop3.dial import Dialer
+from popfilter.remote.pop3.connection import RefusedError
 from popfilter.remote.pop3.login import Login
-from popfilter.remote.token_file import Grant, TokenFile, Tokens
-from popfilter.service.accounts.oauth_flow import SignIn
+from popfilter.remote.token_file import Grant, OAuthTokens, TokenFile, remove_unused
+from popfilter.service.accounts.oauth_flow import OAuthFlow
 from popfilter.service.accounts.providers import MICROSOFT
 
-__all__ = ["Accounts", "Grant", "SignIn"]
+__all__ = ["AccountError", "Accounts", "Grant", "OAuthFlow", "SignIn"]
+
+SignIn = OAuthFlow
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +30,6 @@ _TOKEN_MARGIN = 120  # seconds that an access token must still have to run
 
 class Accounts:
     def __init__(self, settings: Settings) -> None:
-        self.dialer = Dialer(settings)
         self._settings = settings
         # A refresh token is replaced when it is used, so two logins must not use it at once.
         self._refreshing: defaultdict[Path, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -36,21 +38,41 @@ class Accounts:
         """Everything that can be done before the password comes. The caller closes the result."""
         if problem := self.grant_problem(account):
             raise PopfilterError(problem)
-        return await Login.begin(self.dialer, account, own_greeting)
+        return await Login.begin(self._settings, account, own_greeting)
 
     async def log_in(self, login: Login, password: bytes) -> bytes:
         """The server's reply to a good login. With OAuth, `password` is the local one."""
         if not login.account.oauth_client_id:
             return await login.with_password(password)
-        file = self._file(login.account)
+        token = await self.access_token(login.account, password)
+        try:
+            return await login.with_token(token)
+        except RefusedError:
+            await self.token_refused(login.account, password)
+            raise
+
+    async def access_token(self, account: Account, key: bytes) -> str:
+        """One that has some minutes to run. `key` is what the account's OAuth flow gave."""
+        if problem := self.grant_problem(account):
+            raise AccountError(problem)
+        file = self._file(account)
         async with self._refreshing[file.path]:
-            tokens = await self._fresh_tokens(login.account, file, password)
-            try:
-                return await login.with_token(tokens.access)
-            except RefusedError:
-                # The next login asks the authority, which knows whether the grant was revoked.
-                await _save(file, Tokens(tokens.refresh), password)
-                raise
+            tokens = await asyncio.to_thread(file.open, key)
+            if tokens is None:
+                raise AccountError(self._wrong_key(account), "password")
+            if tokens.expires < time.time() + _TOKEN_MARGIN:
+                tokens = await Authority(self._settings, account).refresh(tokens)
+                await _save(file, tokens, key)
+        if tokens is None:
+            raise AccountError(self._sign_in_again(account, Grant.EXPIRED))
+        return tokens.access
+
+    async def token_refused(self, account: Account, key: bytes) -> None:
+        """The next `access_token` asks the authority, which knows if the grant was revoked."""
+        file = self._file(account)
+        async with self._refreshing[file.path]:
+            if tokens := await asyncio.to_thread(file.open, key):
+                await _save(file, OAuthTokens(tokens.refresh), key)
 
     async def check_login(self, account: Account, password: str) -> int:
         """A real login that changes nothing and keeps no password. Gives the number of messages."""
@@ -76,17 +98,20 @@ class Accounts:
         grant = self.grant(account)
         return self._sign_in_again(account, grant) if grant in _NO_GRANT else None
 
-    async def begin_sign_in(self, name: str, *, device: bool = False) -> SignIn:
-        """Starts to sign in a configured account. `device` is for a machine with no browser."""
-        account = self._named(name)
+    async def begin_oauth(self, account: Account, *, device: bool = False) -> OAuthFlow:
+        """The account need not be saved yet. `device` is for a machine with no browser."""
         if not account.oauth_client_id:
-            raise PopfilterError(
-                f"The account {name} logs in with a password; to use OAuth, set its "
-                "oauth_client_id."
+            raise AccountError(
+                "This account logs in with a password; to use OAuth, give it a client ID.",
+                "oauth_client_id",
+                "In the configuration, that is oauth_client_id.",
             )
-        sign_in = SignIn(Authority(self._settings, account), self._file(account), device=device)
-        await sign_in.begun()
-        return sign_in
+        flow = OAuthFlow(self._settings, account, device=device)
+        await flow.begun()
+        return flow
+
+    async def begin_sign_in(self, name: str, *, device: bool = False) -> OAuthFlow:
+        return await self.begin_oauth(self._settings.current.accounts[name], device=device)
 
     def save_microsoft_account(self, name: str, address: str | None, client_id: str | None) -> None:
         """Adds an OAuth account to the configuration, or changes the one that is there."""
@@ -98,50 +123,41 @@ class Accounts:
                 )
             fields = {"host": MICROSOFT.host, **fields}
         self._settings.update({("accounts", name, k): v for k, v in fields.items() if v})
+        self.remove_unused_tokens()
 
-    def forget(self, account: Account) -> None:
-        """Deletes the tokens of an account that was removed, unless another name shares them."""
-        file = self._file(account)
-        if all(self._file(a).path != file.path for a in self._settings.current.accounts.values()):
-            file.remove()
+    def remove_unused_tokens(self) -> None:
+        """Call after an account was edited or removed."""
+        remove_unused(self._settings)
 
-    def _named(self, name: str) -> Account:
-        if name not in self._settings.current.accounts:
-            raise PopfilterError(
-                f"There is no account {name}; add [accounts.{name}] to {self._settings.path}."
-            )
-        return self._settings.current.accounts[name]
-
-    async def _fresh_tokens(self, account: Account, file: TokenFile, password: bytes) -> Tokens:
-        tokens = await asyncio.to_thread(file.open, password)
-        if tokens is None:
-            raise PopfilterError(
-                "That is not the local password that popfilter gave at sign-in; type that one, "
-                f"or get a new one with `popfilter sign-in {self._name(account)}`."
-            )
-        if tokens.expires < time.time() + _TOKEN_MARGIN:
-            tokens = await Authority(self._settings, account).refresh(tokens)
-            await _save(file, tokens, password)
-        if tokens is None:
-            raise PopfilterError(self._sign_in_again(account, Grant.EXPIRED))
-        return tokens
+    def forget(self, _: Account) -> None:
+        self.remove_unused_tokens()
 
     def _file(self, account: Account) -> TokenFile:
         return TokenFile(self._settings.data_dir, account)
 
-    def _name(self, account: Account) -> str:
-        accounts = self._settings.current.accounts
-        return next((n for n in accounts if accounts[n].mailbox == account.mailbox), "ACCOUNT")
+    def _sign_in_command(self, account: Account) -> str:
+        accounts, path = self._settings.current.accounts, self._file(account).path
+        name = next((n for n in accounts if self._file(accounts[n]).path == path), "ACCOUNT")
+        return command_line(f"sign-in {name}", self._settings)
+
+    def _wrong_key(self, account: Account) -> str:
+        if account.protocol == "imap":
+            return self._sign_in_again(account, Grant.EXPIRED)
+        return (
+            "That is not the local password that popfilter gave at sign-in; type that one, or "
+            f"get a new one with `{self._sign_in_command(account)}`."
+        )
 
     def _sign_in_again(self, account: Account, grant: Grant) -> str:
+        then = ", and give your mail client the password that it prints"
         return (
-            f"The sign-in for {account.user} {_NO_GRANT[grant]}; run `popfilter sign-in "
-            f"{self._name(account)}`, and give your mail client the password that it prints."
+            f"The sign-in for {account.user} {_NO_GRANT[grant]}; run "
+            f"`{self._sign_in_command(account)}`{then if account.protocol == 'pop3' else ''}."
         )
 
 
-async def _save(file: TokenFile, tokens: Tokens | None, password: bytes) -> None:
+async def _save(file: TokenFile, tokens: OAuthTokens | None, key: bytes) -> None:
     try:
-        await asyncio.to_thread(file.update, tokens, password)
+        await asyncio.to_thread(file.update, tokens, key)
     except PopfilterError as error:
         log.warning("%s", error)  # a full disk must not stop this fetch

@@ -11,6 +11,7 @@ from msgspec import Struct
 from popfilter.config import Account, Settings
 from popfilter.listening import bind, server_context
 from popfilter.models import PopfilterError
+from popfilter.remote.pop3.dial import dial
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.pop3.read_ahead import obstacle_to_reading_ahead
 from popfilter.service.accounts.logins import Accounts
@@ -35,7 +36,7 @@ async def examine(settings: Settings, accounts: Mapping[str, Account]) -> AsyncI
     yield await _finding("ports", asyncio.to_thread(_ports, settings))
     service = Accounts(settings)
     for name, account in accounts.items():
-        yield await _finding(name, _server(service, account))
+        yield await _finding(name, _server(settings, account))
         if problem := service.grant_problem(account):
             yield Finding(name, False, problem)
 
@@ -87,8 +88,8 @@ def _ports(settings: Settings) -> str:
     return f"Port {config.proxy.port} is free; popfilter is not running, so run `popfilter serve`."
 
 
-async def _server(service: Accounts, account: Account) -> str:
-    login = Login(account, *await service.dialer.dial(account))
+async def _server(settings: Settings, account: Account) -> str:
+    login = Login(account, *await dial(settings, account))
     mailbox = login.mailbox
     try:
         await mailbox.learn_capabilities()

@@ -46,9 +46,7 @@ def test_oauth_libraries_are_loaded_only_when_needed():
 
 
 @pytest.fixture
-def authority(tmp_path, monkeypatch):
-    monkeypatch.delenv("REQUESTS_CA_BUNDLE", raising=False)
-    monkeypatch.delenv("CURL_CA_BUNDLE", raising=False)
+def authority(tmp_path):
     with Authority(Certificates(tmp_path / "certificates"), USER) as running:
         yield running
 
@@ -74,8 +72,12 @@ def proxy(tmp_path, authority, server):
         yield running
 
 
+def begin(proxy, **how):
+    return proxy.run(proxy.accounts.begin_oauth(proxy.settings.current.accounts["home"], **how))
+
+
 def sign_in(proxy, authority):
-    pending = proxy.run(proxy.accounts.begin_sign_in("home"))
+    pending = begin(proxy)
     authority.browse(pending.url)
     return proxy.run(pending.finish())
 
@@ -95,7 +97,7 @@ def grant(proxy):
 
 def test_before_the_sign_in_user_says_how_to_do_it(proxy, server):
     assert grant(proxy) == Grant.MISSING
-    assert b"run `popfilter sign-in home`" in log_in(proxy, "x")[0].status
+    assert b" sign-in home --data-dir" in log_in(proxy, "x")[0].status
     assert server.connections == 0
 
 
@@ -157,7 +159,7 @@ def test_an_expired_grant_is_reported_at_the_next_user_until_a_new_sign_in(proxy
     authority.lifetime = 1
     old = sign_in(proxy, authority)
     authority.revoke()
-    advice = "has expired; run `popfilter sign-in home`"
+    advice = "has expired; run `"
     assert advice in log_in(proxy, old)[1].status.decode()
     assert advice in log_in(proxy, old)[0].status.decode()
     assert advice in proxy.deliveries.problems[-1]
@@ -181,18 +183,48 @@ def test_tokens_are_not_sent_to_an_edited_host(proxy, authority):
     assert grant(proxy) == Grant.MISSING
 
 
-def test_tokens_go_with_the_last_account_that_uses_them(proxy, authority):
+@pytest.mark.parametrize("setting", ["host", "user", "oauth_client_id", None])
+def test_tokens_go_when_their_account_is_edited_or_removed(proxy, authority, setting):
     sign_in(proxy, authority)
-    account = proxy.settings.current.accounts["home"]
-    proxy.accounts.forget(account)
+    proxy.accounts.remove_unused_tokens()
     assert grant(proxy) == Grant.GOOD
-    proxy.settings.update({("accounts", "home"): None})
-    proxy.accounts.forget(account)
+    home = ("accounts", "home")
+    proxy.settings.update({(*home, setting): "other"} if setting else {home: None})
+    proxy.accounts.remove_unused_tokens()
     assert not list((proxy.settings.data_dir / "tokens").iterdir())
 
 
+def test_a_new_sign_in_removes_the_tokens_from_before_an_edit_by_hand(proxy, authority):
+    sign_in(proxy, authority)
+    proxy.settings.update({("accounts", "home", "host"): "127.0.0.1"})
+    sign_in(proxy, authority)
+    assert len(list((proxy.settings.data_dir / "tokens").iterdir())) == 1
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_a_busy_authority_is_a_temporary_problem(proxy, authority, status):
+    authority.lifetime = 1
+    password = sign_in(proxy, authority)
+    authority.outage = status
+    refusal = log_in(proxy, password)[1].status.decode()
+    assert refusal.startswith("-ERR [SYS/TEMP]")
+    assert f"temporarily unavailable (HTTP {status})" in refusal
+    authority.outage = 0
+    assert works(proxy, password)
+
+
+def test_an_imap_account_gets_a_grant_of_its_own_with_its_own_scope(proxy, authority):
+    sign_in(proxy, authority)
+    proxy.settings.update({("accounts", "home", "protocol"): "imap"})
+    assert grant(proxy) == Grant.MISSING
+    authority.scope = "https://outlook.office.com/IMAP.AccessAsUser.All"
+    key, account = sign_in(proxy, authority), proxy.settings.current.accounts["home"]
+    assert proxy.run(proxy.accounts.access_token(account, key.encode())) in authority.access_tokens
+    assert b"sorted by IMAP" in log_in(proxy, key)[0].status
+
+
 def test_the_redirect_ignores_strangers_and_the_password_comes_once(proxy, authority):
-    pending = proxy.run(proxy.accounts.begin_sign_in("home"))
+    pending = begin(proxy)
     with pytest.raises(urllib.error.HTTPError, match="400"):
         authority.browse(pending.url, state="guessed")
     assert not pending.done
@@ -204,7 +236,7 @@ def test_the_redirect_ignores_strangers_and_the_password_comes_once(proxy, autho
 
 def test_a_declined_sign_in_leaves_the_old_password_working(proxy, authority):
     password = sign_in(proxy, authority)
-    pending = proxy.run(proxy.accounts.begin_sign_in("home"))
+    pending = begin(proxy)
     authority.browse(pending.url, code=None, error="access_denied", error_description="No\x1b.")
     with pytest.raises(PopfilterError, match=r"was refused \(No\)"):
         proxy.run(pending.finish())
@@ -212,7 +244,7 @@ def test_a_declined_sign_in_leaves_the_old_password_working(proxy, authority):
 
 
 def test_a_device_code_serves_where_there_is_no_browser(proxy, authority):
-    pending = proxy.run(proxy.accounts.begin_sign_in("home", device=True))
+    pending = begin(proxy, device=True)
     assert (pending.url, pending.code) == (f"{authority.url}/devicelogin", "ABCD1234")
     authority.device_approved = True
     assert works(proxy, proxy.run(pending.finish()))
@@ -220,5 +252,5 @@ def test_a_device_code_serves_where_there_is_no_browser(proxy, authority):
 
 def test_a_wrong_client_id_is_explained(proxy):
     proxy.settings.update({("accounts", "home", "oauth_client_id"): "mistyped"})
-    with pytest.raises(PopfilterError, match=r"AADSTS700016.*check oauth_client_id"):
-        proxy.run(proxy.accounts.begin_sign_in("home", device=True))
+    with pytest.raises(PopfilterError, match=r"AADSTS700016.*check the client ID"):
+        begin(proxy, device=True)
