@@ -5,6 +5,7 @@ import difflib
 import ipaddress
 import os
 import re
+import threading
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -70,7 +71,9 @@ class Account(Section, frozen=True):
     @property
     def mailbox(self) -> str:
         """One name for a mailbox, however its login is spelt."""
-        return f"{self.host.lower().rstrip('.')}:{self.user.lower().removeprefix('recent:')}"
+        scheme = "imap://" if self.protocol == "imap" else ""
+        host = self.host.lower().rstrip(".")
+        return f"{scheme}{host}:{self.user.lower().removeprefix('recent:')}"
 
 
 class Proxy(Section, frozen=True):
@@ -188,13 +191,14 @@ class Settings:
     """Where the data folder and the configuration file are, and what the file says now."""
 
     def __init__(self, data_dir: Path | None = None, path: Path | None = None) -> None:
-        self.data_dir = (data_dir or _default_data_dir()).expanduser().absolute()
-        self.path = (path or self.data_dir / "config.toml").expanduser().absolute()
+        self.data_dir = _expanded(data_dir or _default_data_dir()).absolute()
+        self.path = _expanded(path or self.data_dir / "config.toml").absolute()
         if path and not self.path.exists():
             raise PopfilterError(f"There is no file {path}; check the path given to --config.")
         # In the data folder this outlives the file, so that even the next start misses it.
         self._marker = None if path else self.data_dir / "config.expected"
         self._expected = self._marker is None or os.path.exists(self._marker)  # noqa: PTH110
+        self._saving = threading.Lock()
         self._text = self.text()
         self.current = parse_config(self._text, self.path)
 
@@ -235,17 +239,20 @@ class Settings:
         """Save settings, named like `("history", "days")`, keeping comments. None removes one."""
         import tomlkit
 
-        self.refresh()
-        document = tomlkit.parse(self._text or resource("config.example.toml").read_text("utf-8"))
-        for (*sections, key), value in changes.items():
-            table: Any = document
-            for section in sections:
-                table = table.setdefault(section, {})
-            if value is None:
-                table.pop(key, None)
-            else:
-                table[key] = value
-        self.replace(tomlkit.dumps(document))
+        with self._saving:
+            self.refresh()
+            document = tomlkit.parse(
+                self._text or resource("config.example.toml").read_text("utf-8")
+            )
+            for (*sections, key), value in changes.items():
+                table: Any = document
+                for section in sections:
+                    table = table.setdefault(section, {})
+                if value is None:
+                    table.pop(key, None)
+                else:
+                    table[key] = value
+            self.replace(tomlkit.dumps(document))
 
     def replace(self, text: str) -> None:
         config = parse_config(text, "the settings")
@@ -255,7 +262,12 @@ class Settings:
 
     def resolve(self, name: str) -> Path:
         """A relative path in the configuration starts at the file's own folder."""
-        return self.path.parent / Path(name).expanduser()
+        return self.path.parent / _expanded(name)
+
+
+def _expanded(path: str | Path) -> Path:
+    # Path.expanduser raises for a name such as ~certs, which is no user's.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def _default_data_dir() -> Path:

@@ -102,6 +102,10 @@ async def test_no_file_is_needed_where_there_never_was_one(services):
     assert Settings(services.home.settings.data_dir).current == Config()
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_path(tmp_path):
+    assert Settings(tmp_path).resolve("~certs/ca.pem").parts[-1] == "ca.pem"
+
+
 def test_one_mailbox_however_spelt():
     spellings = [
         Account("POP.gmail.com.", "recent:Ann@x.org", 995),
