@@ -1,10 +1,8 @@
 """Turns a message into the extract that is classified, stored and replayed."""
 
-import re
-from hashlib import blake2b
-
 from popfilter.mail.body import read_body
 from popfilter.mail.headers import decode_value
+from popfilter.mail.identity import message_key
 from popfilter.mail.original import Original, original
 from popfilter.models import Extract
 
@@ -14,10 +12,9 @@ MARKUP_KEPT = 2 * 1024
 LINE_KEPT = 1000  # of the sender and the subject
 
 _ESSENTIAL = {b"from", b"subject", b"list-id", b"date", b"reply-to", b"to", b"cc"}
-_END_TAGS = re.compile(r"^(?:\[[^\]]*+\] ?)++|(?: ?\[[^\[\]]*+\]){1,4}$")
 
 
-def extract(message: bytes) -> Extract:
+def extract(message: bytes, *, keyed: bool = True) -> Extract:
     """Gives the same for a whole message and for its prefix."""
     mail = original(message)
     text, markup = read_body(
@@ -26,11 +23,7 @@ def extract(message: bytes) -> Extract:
     text, markup = text[:TEXT_KEPT].replace("\0", ""), markup[:MARKUP_KEPT].replace("\0", "")
     sender = decode_value(mail.value(b"from"))[:LINE_KEPT]
     subject = decode_value(mail.value(b"subject"))[:LINE_KEPT]
-    # A list's own "[name]" cannot be told from the tag of a bucket with that name.
-    bare_subject = _END_TAGS.sub("", subject) if "[" in subject else subject
-    content = f"{sender}\0{bare_subject}\0{text}\0{markup}".encode()
-    identity = b"\0".join((mail.value(b"message-id"), mail.value(b"date"), content))
-    key = blake2b(identity, digest_size=16).digest()
+    key = message_key(message, mail) if keyed else b""
     return Extract(key, _header(mail), sender, subject, text, markup)
 
 

@@ -4,7 +4,14 @@ import re
 
 from msgspec import Struct
 
-from popfilter.mail.prefix import BODY_READ, HEADER_READ, MAX_PREFIX, cut_at_line, cut_prefix
+from popfilter.mail.prefix import (
+    BODY,
+    HEADER_BYTES,
+    HEADER_READ,
+    BodyLimits,
+    cut_at_line,
+    cut_prefix,
+)
 from popfilter.models import FLAG_FIELD, RENAMED_FIELDS, SCORE_FIELD, VERDICT_FIELD
 
 
@@ -38,6 +45,7 @@ class Original(Struct):
     fields: list[bytes]  # unfolded
     names: list[bytes]  # of the fields, in lower case
     body: bytes  # its start, with LF line ends
+    partial: bool  # the body goes on
 
     def value(self, name: bytes) -> bytes:
         """Of the first field with this name."""
@@ -50,10 +58,11 @@ class Original(Struct):
             del self.fields[place], self.names[place]
 
 
-def original(message: bytes) -> Original:
-    header, body = _header_and_body(message)
+def original(message: bytes, limits: BodyLimits = BODY) -> Original:
+    header, body, partial = _header_and_body(message, limits)
     fields = _FOLD.sub(b" ", header).split(b"\n") if header else []
-    mail = Original(fields, [field.partition(b":")[0].rstrip().lower() for field in fields], body)
+    names = [field.partition(b":")[0].rstrip().lower() for field in fields]
+    mail = Original(fields, names, body, partial)
     verdicts = [] if _ADDED.isdisjoint(mail.names) else _drop_added(mail)
     if _FETCHER.search(header):
         received = [place for place, name in enumerate(mail.names) if name == b"received"]
@@ -67,15 +76,15 @@ def original(message: bytes) -> Original:
             mail.drop([place])
     if len(header) > HEADER_READ and len(whole := b"\n".join(fields)) > HEADER_READ:
         fields = whole[:HEADER_READ].split(b"\n")
-        return Original(fields, mail.names[: len(fields)], b"")
+        return Original(fields, mail.names[: len(fields)], b"", partial=True)
     return mail
 
 
-def _header_and_body(message: bytes) -> tuple[bytes, bytes]:
-    data = message[:MAX_PREFIX]
+def _header_and_body(message: bytes, limits: BodyLimits) -> tuple[bytes, bytes, bool]:
+    data = message[: HEADER_BYTES + limits.raw]
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    data = (cut_prefix(data, whole=True) or b"").replace(b"\r", b"")
+    data = (cut_prefix(data, whole=True, limits=limits) or b"").replace(b"\r", b"")
     if envelope := _MBOX_LINES.match(data):
         data = data[envelope.end() :]
     header, _, body = (b"", b"", data[1:]) if data.startswith(b"\n") else data.partition(b"\n\n")
@@ -83,7 +92,9 @@ def _header_and_body(message: bytes) -> tuple[bytes, bytes]:
         header, body = b"", data
     if b">From " in body:
         body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
-    return header.rstrip(), cut_at_line(body, BODY_READ).rstrip()
+    size = len(body)
+    partial = size >= limits.read or (size >= limits.lines and body.count(b"\n") >= limits.lines)
+    return header.rstrip(), cut_at_line(body, limits.read).rstrip(), partial
 
 
 def _drop_added(mail: Original) -> list[bytes]:

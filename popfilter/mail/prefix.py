@@ -1,38 +1,41 @@
 """The start of a message, which is all that the classifier reads."""
 
 import re
+from typing import NamedTuple
 
-BODY_LINES = 500
 
-# What is read, once line ends are LF and delivery's own additions are gone.
+class BodyLimits(NamedTuple):
+    lines: int  # since TOP counts lines
+    read: int  # bytes, once line ends are LF and mbox quoting is gone
+    raw: int  # leaves room for both, so that every form of a message still holds what is read
+
+
 HEADER_READ = 64 * 1024
-BODY_READ = 48 * 1024
-
-# Raw limits leave room for CRs, mbox quoting and added fields, so that every form of a message
-# still holds what is read.
-HEADER_BYTES = 160 * 1024
-BODY_BYTES = 52 * 1024
+HEADER_BYTES = 160 * 1024  # leaves room for CRs and for the fields that delivery adds
+BODY_LINES = 24_000
+BODY_BYTES = 352 * 1024
+BODY = BodyLimits(BODY_LINES, 320 * 1024, BODY_BYTES)
 MAX_PREFIX = HEADER_BYTES + BODY_BYTES
 
 _LONGEST_LINE = 1000  # RFC 5322, section 2.1.1
 BLANK_LINE = re.compile(rb"\n\r?\n")
-_ALL_LINES = re.compile(rb"(?:.*+\n){%d}" % BODY_LINES)
 
 
-def cut_prefix(data: bytes, *, whole: bool) -> bytes | None:
+def cut_prefix(data: bytes, *, whole: bool, limits: BodyLimits = BODY) -> bytes | None:
     """The prefix of the message that begins with `data`, or None until more of it has come."""
-    if whole and len(data) < BODY_BYTES and data.count(b"\n") <= BODY_LINES:
+    size = len(data)
+    if whole and size <= limits.lines:
         return data
     start = _body_start(data)
     if start is None:
         end = HEADER_BYTES
     else:
-        end = start + BODY_BYTES
-        if data.count(b"\n", start, end) >= BODY_LINES and (
-            lines := _ALL_LINES.match(data, start, end)
+        end = start + limits.raw
+        if data.count(b"\n", start, end) >= limits.lines and (
+            lines := re.compile(rb"(?:.*+\n){%d}+" % limits.lines).match(data, start, end)
         ):
             return data[: lines.end()]
-    if len(data) >= end:
+    if size >= end:
         return cut_at_line(data, end)
     return data if whole else None
 

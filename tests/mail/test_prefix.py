@@ -36,8 +36,8 @@ def test_the_prefix_is_the_same_however_much_has_come(header, body, newline, arr
 @pytest.mark.parametrize(
     ("message", "size"),
     [
-        (b"A: b\n\n" + b"x\n" * 9999, 6 + 2 * BODY_LINES),
-        (b"A: b\n\n" + (b"x" * 499 + b"\n") * 400, 6 + BODY_BYTES // 500 * 500),
+        (b"A: b\n\n" + b"x\n" * 99_999, 6 + 2 * BODY_LINES),
+        (b"A: b\n\n" + (b"x" * 499 + b"\n") * 4000, 6 + BODY_BYTES // 500 * 500),
         (b"A: b\n\n" + b"x" * 10**6, 6 + BODY_BYTES),
         (b"A: bcdefg\n" * 10**5, HEADER_BYTES),
     ],
