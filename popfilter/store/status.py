@@ -10,24 +10,10 @@ from popfilter.store.sql import Sql, rows, values, with_table
 _MAX_FAILED_LOGINS = 20  # any local program can make these up
 
 
-class AccountStatus(Struct, frozen=True):
-    mailbox: str
-    known: bool = False
-    fetched_at: float | None = None
-    fetched: int = 0
-    error_at: float | None = None
-    error: str | None = None
-
-
 class Notice(Struct, frozen=True):
     id: int
     at: float
     text: str
-
-
-async def accounts(sql: Sql) -> list[AccountStatus]:
-    query = "SELECT mailbox, known, fetched_at, fetched, error_at, error FROM accounts ORDER BY 1"
-    return await values(sql, AccountStatus, query)
 
 
 async def note_fetches(sql: Sql, fetches: Mapping[str, tuple[float, int]]) -> None:
@@ -50,14 +36,10 @@ async def note_error(sql: Sql, mailbox: str, at: float, error: str) -> None:
     await rows(
         sql,
         """DELETE FROM accounts WHERE mailbox IN (
-            SELECT mailbox FROM accounts WHERE fetched_at IS NULL
+            SELECT mailbox FROM accounts WHERE fetched_at IS NULL AND NOT (known OR delivered)
             ORDER BY error_at DESC LIMIT -1 OFFSET ?)""",
         [_MAX_FAILED_LOGINS],
     )
-
-
-async def acknowledge(sql: Sql, mailbox: str) -> None:
-    await rows(sql, "UPDATE accounts SET known = 1 WHERE mailbox = ?", [mailbox])
 
 
 async def notices(sql: Sql) -> list[Notice]:

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 from popfilter import app
 from popfilter.mail.extract import extract
 from popfilter.models import Delivery, Stamp, Verdict
-from popfilter.service.accounts import status
+from popfilter.service.accounts import account_list
 from popfilter.service.admin.access import new_link
 from popfilter.service.reports import dashboard
 from popfilter.service.teaching import buckets
@@ -63,7 +63,7 @@ class Ui:
         delivered = await letters.deliver(self.services, messages, account)
         await self.services.recorder.write()
         if known:
-            await status.acknowledge(self.home, account.mailbox)
+            await account_list.acknowledge(self.home, account.mailbox)
         return [it.id for it in delivered]
 
     async def fetch(self, user, password="secret"):
@@ -96,16 +96,23 @@ async def running(settings, *, signed_in=True, jar=None, tls=True, **options):
         yield ui
 
 
-async def record(ui, *verdicts, days_ago=0, account=letters.ACCOUNT):
+async def record(ui, *verdicts, account=letters.ACCOUNT, known=True, **options):
+    ids = await record_in(ui.home, *verdicts, account=account, **options)
+    if known:
+        await account_list.acknowledge(ui.home, account.mailbox)
+    return ids
+
+
+async def record_in(home, *verdicts, days_ago=0, account=letters.ACCOUNT):
     """Puts (subject, bucket ID, score) in the history, whatever the engine thinks. Gives IDs."""
-    every, made = await buckets.current(ui.home), []
+    every, made = await buckets.current(home), []
     for subject, bucket_id, score in verdicts:
         number = secrets.randbits(50)
         verdict = Verdict(every.get(bucket_id), score, doubt=min(score, 1 - score))
         text = extract(letters.mail(subject, f"Number {number}"))
         at = time.time() - days_ago * 86400
         made.append(Delivery(number, account.mailbox, at, verdict, Stamp(()), text))
-    async with ui.home.database.writing() as sql:
+    async with home.database.writing() as sql:
         await messages.add(sql, made)
     return [it.id for it in made]
 

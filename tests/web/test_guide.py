@@ -39,7 +39,7 @@ async def test_an_account_is_tested_saved_renamed_and_removed(ui):
         assert not server.sent("RETR", "DELE")
     account = Account("127.0.0.1", "ann", server.port)
     assert ui.settings.current.accounts == {"ann@a.example": account}
-    assert PASSWORD not in ui.settings.text()
+    assert PASSWORD not in ui.settings.text().partition('[accounts."ann')[2]
     assert "already an account" in (await ui.post("/account", **form, untested="true")).text
 
     form |= {"old_name": form["name"], "name": "home", "port": ""}

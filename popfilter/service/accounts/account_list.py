@@ -1,37 +1,32 @@
 """The accounts as the owner sees them: those that are configured, and any other that was used."""
 
-import re
-from collections.abc import Mapping
+from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from popfilter.config import Account, Config
 from popfilter.models import PopfilterError
-from popfilter.service.accounts import status
-from popfilter.service.accounts.status import AccountStatus
-from popfilter.service.services import Services
-
-_NAME = re.compile(r"[!-~]{1,100}")  # the mail client sends it after USER
+from popfilter.service.accounts.logins import Accounts
+from popfilter.service.home import Home
+from popfilter.store import accounts
+from popfilter.store.accounts import FILTER, AccountStatus
 
 
 class Entry(Struct, frozen=True):
     status: AccountStatus
+    owned: bool = True
     names: tuple[str, ...] = ()  # in the configuration
     account: Account | None = None
     grant_problem: str | None = None
 
     @property
     def title(self) -> str:
-        if self.names:
-            return self.names[0]
-        host, _, user = self.status.mailbox.rpartition(":")
-        return f"{user} at {host}"
+        return self.names[0] if self.names else title(self.status.mailbox)
 
     @property
     def stranger(self) -> bool:
-        """It has fetched mail, and the owner has never said that it is theirs."""
-        return bool(self.status.fetched_at) and not (self.names or self.status.known)
+        """It has logged in, and the owner has never said that it is theirs."""
+        return not self.owned and bool(self.status.delivered or self.status.fetched_at)
 
     @property
     def failing(self) -> bool:
@@ -39,54 +34,54 @@ class Entry(Struct, frozen=True):
         return error_at is not None and error_at >= (self.status.fetched_at or 0)
 
 
-async def read(services: Services) -> dict[str, Entry]:
+def title(mailbox: str) -> str:
+    """What to call an account that has no name."""
+    host, _, user = mailbox.rpartition(":")
+    return "popfilter filter" if mailbox == FILTER else f"{user} at {host}"
+
+
+async def read(home: Home | Any) -> dict[str, Entry]:
     """By mailbox, configured ones first."""
-    used = {it.mailbox: it for it in await status.accounts(services.home)}
+    home = getattr(home, "home", home)
+    await follow_configuration(home)
+    config, logins = home.settings.current, Accounts(home.settings)
+    async with home.database.reading() as sql:
+        used = {it.mailbox: it for it in await accounts.statuses(sql)}
+        mine = await accounts.owned(sql, config)
     entries: dict[str, Entry] = {}
-    for name, account in services.home.settings.current.accounts.items():
+    for name, account in config.accounts.items():
         mailbox = account.mailbox
         entries[mailbox] = Entry(
             used.get(mailbox, AccountStatus(mailbox)),
-            (*entries[mailbox].names, name) if mailbox in entries else (name,),
-            account,
-            services.accounts.grant_problem(account),
+            names=(*entries[mailbox].names, name) if mailbox in entries else (name,),
+            account=account,
+            grant_problem=logins.grant_problem(account),
         )
-    return entries | {mailbox: Entry(it) for mailbox, it in used.items() if mailbox not in entries}
+    return entries | {m: Entry(it, m in mine) for m, it in used.items() if m not in entries}
+
+
+async def owned(home: Home) -> set[str]:
+    """The mailboxes whose mail is the owner's. Any other is a stranger's."""
+    async with home.database.reading() as sql:
+        return await accounts.owned(sql, home.settings.current)
+
+
+async def acknowledge(home: Home, mailbox: str) -> None:
+    """The owner says that this account is theirs."""
+    async with home.teaching() as sql:
+        await accounts.acknowledge(sql, mailbox)
+
+
+async def follow_configuration(home: Home) -> None:
+    """Takes up accounts that were edited in the file. It writes only if there are any."""
+    async with home.database.reading() as sql:
+        if await accounts.is_in_step(sql, home.settings.current):
+            return
+    async with home.teaching() as sql:
+        await accounts.follow(sql, home.settings.current)
 
 
 def named(config: Config, name: str) -> Account:
     if name not in config.accounts:
         raise PopfilterError("That account no longer exists; Settings lists the ones that do.")
     return config.accounts[name]
-
-
-def checked(fields: Mapping[str, object]) -> Account:
-    if not (fields.get("host") and fields.get("user")):
-        raise PopfilterError("Give the name of the POP3 server, and your user name there.")
-    if re.search(r"[\s/@]|^[^:]*:\d*$", str(fields["host"])):
-        raise PopfilterError("Give the server's name alone, like pop.example.com.")
-    try:
-        return msgspec.convert(fields, Account)
-    except msgspec.ValidationError:
-        raise PopfilterError(
-            "Keep each field to one line of up to 255 characters, and the port to 65535 or less."
-        ) from None
-
-
-def changes(
-    config: Config, name: str, account: Account, old_name: str
-) -> dict[tuple[str, ...], object]:
-    """What to save so that `name` is this account. Defaults stay out of the file."""
-    if not _NAME.fullmatch(name):
-        raise PopfilterError(
-            "Name the account with up to 100 unaccented letters, digits and signs, with no spaces."
-        )
-    if name != old_name and name in config.accounts:
-        raise PopfilterError(f"There is already an account {name}; change it under Settings.")
-    found: dict[tuple[str, ...], object] = {}
-    if old_name != name and old_name in config.accounts:
-        found["accounts", old_name] = None
-    for field in msgspec.structs.fields(Account):
-        value = getattr(account, field.name)
-        found["accounts", name, field.name] = None if value == field.default else value
-    return found

@@ -2,20 +2,13 @@
 
 from popfilter.service.home import Home
 from popfilter.store import status
-from popfilter.store.status import AccountStatus, Notice
-
-__all__ = ["AccountStatus", "Notice"]
+from popfilter.store.accounts import AccountStatus, statuses
+from popfilter.store.status import Notice
 
 
 async def accounts(home: Home) -> list[AccountStatus]:
     async with home.database.reading() as sql:
-        return await status.accounts(sql)
-
-
-async def acknowledge(home: Home, mailbox: str) -> None:
-    """The owner says that this account is theirs."""
-    async with home.database.writing() as sql:
-        await status.acknowledge(sql, mailbox)
+        return await statuses(sql)
 
 
 async def notices(home: Home) -> list[Notice]:

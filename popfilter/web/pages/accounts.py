@@ -8,7 +8,7 @@ from yarl import URL
 
 from popfilter.config import Account
 from popfilter.models import PopfilterError
-from popfilter.service.accounts import account_list, providers, status
+from popfilter.service.accounts import account_list, editing, providers
 from popfilter.web.context import PageContext, Response
 from popfilter.web.pages import guide
 from popfilter.web.templating import count
@@ -48,7 +48,7 @@ async def show(context: PageContext) -> Response:
     wanted = context.query(Wanted)
     if wanted.name:
         account = account_list.named(context.settings.current, wanted.name)
-        fields = msgspec.structs.asdict(account)
+        fields = {k: v for k, v in msgspec.structs.asdict(account).items() if hasattr(Edited, k)}
         provider = providers.of_account(account)
         form = Edited(name=wanted.name, old_name=wanted.name, **fields)
     else:
@@ -64,13 +64,13 @@ async def save(context: PageContext) -> Response:
     name, news = form.name.strip(), "Saved the account."
     try:
         account = _account(form)
-        changes = account_list.changes(context.settings.current, name, account, form.old_name)
+        editing.check_name(context.settings.current, name, account, form.old_name)
         if not (account.oauth_client_id or form.untested):
             if not form.password:
                 raise PopfilterError("Type the password to test the login, or save without a test.")
             waiting = await context.services.accounts.check_login(account, form.password)
             news = f"The login works, and {account.host} holds {count(waiting, 'message')}."
-        await context.site.save_settings(changes)
+        await editing.save(context.home, name, account, form.old_name)
     except PopfilterError as error:
         return await _form(context, form, str(error))
     if context.services.accounts.grant_problem(account):
@@ -79,8 +79,8 @@ async def save(context: PageContext) -> Response:
 
 
 def _account(form: Edited) -> Account:
-    given = {name: getattr(form, name) for name in Account.__struct_fields__}
-    return account_list.checked(
+    given = {name: getattr(form, name) for name in Account.__struct_fields__ if hasattr(form, name)}
+    return editing.checked(
         {name: v.strip() if isinstance(v, str) else v for name, v in given.items() if v}
     )
 
@@ -99,11 +99,10 @@ async def _form(context: PageContext, form: Edited, problem: str = "") -> Respon
 async def remove(context: PageContext) -> Response:
     name = (await context.form(Named)).name
     account = account_list.named(context.settings.current, name)
-    await context.site.save_settings({("accounts", name): None})
-    context.services.accounts.forget(account)
+    await editing.remove(context.home, account.mailbox, name)
     return await context.done(f"Removed {name}. Its history and training stay.", "/settings")
 
 
 async def acknowledge(context: PageContext) -> Response:
-    await status.acknowledge(context.home, (await context.form(Mailbox)).mailbox)
+    await account_list.acknowledge(context.home, (await context.form(Mailbox)).mailbox)
     return await context.done("Noted as yours.")

@@ -43,7 +43,7 @@ async def show(context: PageContext) -> Response:
     period = wanted.period if wanted.period in periods else "all"
     scope = replace(periods[period][1], account=wanted.account)
     found, timeline = await dashboard.breakdown(home, scope), await dashboard.timeline(home, scope)
-    accounts = await account_list.read(context.services)
+    accounts = await account_list.read(context.home)
 
     runners: list[tuple[Kind, str, Figures]] = []
     for key, (title, other) in periods.items():

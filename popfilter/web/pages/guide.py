@@ -14,7 +14,7 @@ class Named(Struct):
 
 
 async def begin(context: PageContext) -> Response:
-    return await context.page("setup.html", accounts=await account_list.read(context.services))
+    return await context.page("setup.html", accounts=await account_list.read(context.home))
 
 
 async def client(context: PageContext) -> Response:
@@ -27,7 +27,7 @@ async def _client(context: PageContext, name: str, password: str = "") -> Respon
     return await context.page(
         "setup_client.html",
         name=name,
-        entry=(await account_list.read(context.services))[mailbox],
+        entry=(await account_list.read(context.home))[mailbox],
         password=password,
         buckets=await buckets.current(context.home),
         autostart=await starts_at_login(context),

@@ -59,5 +59,5 @@ async def show(context: PageContext) -> Response:
         total=total,
         per_page=PER_PAGE,
         choices=await choices(context),
-        accounts=await account_list.read(context.services),
+        accounts=await account_list.read(context.home),
     )

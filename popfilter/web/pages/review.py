@@ -16,7 +16,7 @@ async def show(context: PageContext) -> Response:
     batch = [int(seq) for seq in context.query(Wanted).batch.split("-") if seq]
     messages = await history.to_review(context.home, batch)
     offered = await choices(context)
-    accounts = await account_list.read(context.services)
+    accounts = await account_list.read(context.home)
     # Otherwise any local program could have its own mail learned along with the owner's.
     strangers = {mailbox for mailbox, entry in accounts.items() if entry.stranger}
     confirmable = [m for m in messages if m.label_id is None and m.verdict_id in offered.every]

@@ -41,7 +41,7 @@ async def show(context: PageContext) -> Response:
     return await context.page(
         "settings.html",
         config=context.settings.current,
-        accounts=await account_list.read(context.services),
+        accounts=await account_list.read(context.home),
         autostart=await starts_at_login(context),
     )
 
