@@ -45,8 +45,11 @@ def app(context: click.Context) -> None:
 def main() -> None:
     # The arrays are small, and starting BLAS's threads takes longer than most commands.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a subject's script
+    # Windows gives a pipe a legacy code page, and elsewhere a terminal may lack a subject's script.
+    encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="replace")
     log_warnings()
     try:
         status = app(prog_name="popfilter", standalone_mode=False)
