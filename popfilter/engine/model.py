@@ -63,6 +63,7 @@ class Model:
         self._near_duplicates = NearDuplicates()
         self._holding_back = HoldingBack()
         self._fit = StarterFit()
+        self.left_alone = 0
 
     @property
     def on_starter(self) -> bool:
@@ -92,6 +93,7 @@ class Model:
     def train(self, examples: Iterable[Example]) -> None:
         for example in examples:
             self.learn(example.features, example.bucket)
+            self.left_alone += example.source is LabelSource.LEFT_ALONE
 
     def dump(self) -> bytes:
         file = io.BytesIO()

@@ -10,7 +10,6 @@ from itertools import groupby
 from typing import NamedTuple
 
 AROUND = 100  # deliveries on each side of the corrected one
-_WEEK = 7 * 24 * 3600
 
 
 class Delivered(NamedTuple):
@@ -44,29 +43,18 @@ class LeftAlone:
         found = []
         for label in action:
             if label.correction and (place := self._places.get(label.message)) is not None:
-                found += self.vouch(self._deliveries[max(place - AROUND, 0) : place + AROUND + 1])
-        return found
-
-    def vouch(self, deliveries: list[Delivered]) -> list[Delivered]:
-        """Those that have neither a label nor a step yet."""
-        found = [it for it in deliveries if it.message not in self._settled]
-        self._settled.update(it.message for it in found)
+                for delivery in self._deliveries[max(place - AROUND, 0) : place + AROUND + 1]:
+                    if delivery.message not in self._settled:
+                        self._settled.add(delivery.message)
+                        found.append(delivery)
         return found
 
 
 def left_alone(
     deliveries: Sequence[Delivered], labels: Sequence[Labelled]
 ) -> list[tuple[int, Delivered]]:
-    """The mail to learn, each with the position of the label that it follows.
-
-    `deliveries` are those that still have their text, and `labels` are all on delivered mail.
-    """
+    """The mail to learn, each with the position of the label that it follows."""
     rule, arrived, steps = LeftAlone(), 0, []
-    # Once the mail around a correction is purged, the oldest that is left stands in for it.
-    # Otherwise a month with nothing to correct would leave one who files only spam with no ham.
-    if past := [it for it in labels if it.correction and deliveries and it.at < deliveries[0].at]:
-        oldest = [it for it in deliveries[:AROUND] if it.at < deliveries[0].at + _WEEK]
-        steps = [(past[-1].position, it) for it in rule.vouch(oldest)]
     for at, given in groupby(labels, key=lambda label: label.at):
         while arrived < len(deliveries) and deliveries[arrived].at <= at:
             rule.deliver(deliveries[arrived])
