@@ -125,8 +125,8 @@ class Delivery(Struct, frozen=True):
     account: str
     at: float
     verdict: Verdict
-    stamp: Stamp
-    extract: Extract | None  # None if it could not be read, or is in the history already
+    stamp: Stamp = Stamp(())
+    extract: Extract | None = None  # None if it could not be read, or is in the history already
     attachments: tuple[str, ...] = ()  # each "type name", when the message goes on past its prefix
 
 

@@ -77,7 +77,7 @@ async def page(sql: Sql, bucket_id: int | None, limit: int, offset: int) -> list
     return await values(
         sql,
         Example,
-        """SELECT position, at, bucket_id, correction, message_id, sender, subject
+        """SELECT position, at, bucket_id, source = 'correction', message_id, sender, subject
         FROM (SELECT * FROM labels WHERE trains AND bucket_id = ifnull(?, bucket_id)
               ORDER BY position DESC LIMIT ? OFFSET ?) JOIN examples USING (position)
         ORDER BY position DESC""",
@@ -101,20 +101,32 @@ async def erase_bucket(sql: Sql, bucket_id: int) -> None:
 async def trim(sql: Sql, limit: int) -> int:
     """Past the limit, drop a tenth at once, since any drop means learning all the rest again.
 
-    Old confirmations go before corrections, and from the fullest buckets, so that a huge Inbox
-    cannot push out all the junk. Returns how many went.
+    Every bucket keeps its best few. After those, corrections stay before the rest, and the fullest
+    buckets give up their oldest, so that a huge Inbox cannot push out all the junk. Returns how
+    many went.
     """
     if await value(sql, "SELECT count(*) FROM labels WHERE key IS NOT NULL") <= limit:
         return 0
-    before = sum((await counts(sql)).values())
+    # Hidden labels serve only an undo, and have a limit of their own.
     await _forget(
         sql,
-        """position NOT IN (
-            SELECT position FROM labels WHERE trains ORDER BY correction DESC, row_number()
-            OVER (PARTITION BY bucket_id, correction ORDER BY position DESC), position LIMIT ?)""",
-        [limit * 9 // 10],
+        """position IN (SELECT position FROM labels WHERE key IS NOT NULL AND NOT trains
+            ORDER BY source = 'folder', position DESC LIMIT -1 OFFSET ?)""",
+        [limit],
     )
-    return before - sum((await counts(sql)).values())
+    live = sum((await counts(sql)).values())
+    if live <= limit:
+        return 0
+    await _forget(
+        sql,
+        """key IN (SELECT key FROM (
+            SELECT key, position, source = 'correction' AS correction, row_number() OVER (
+                PARTITION BY bucket_id ORDER BY source = 'correction' DESC, position DESC) AS place
+            FROM labels WHERE trains)
+        ORDER BY min(place, :few + 1), correction DESC, place, position LIMIT -1 OFFSET :kept)""",
+        {"few": max(limit // 100, 1), "kept": limit * 9 // 10},
+    )
+    return live - sum((await counts(sql)).values())
 
 
 async def _forget(sql: Sql, condition: str, parameters: Parameters) -> None:
@@ -123,7 +135,7 @@ async def _forget(sql: Sql, condition: str, parameters: Parameters) -> None:
         f"UPDATE labels SET key = NULL, trains = 0 WHERE key IS NOT NULL AND ({condition}) "
         "RETURNING position"
     )
-    gone = await rows(sql, query, parameters)
-    await with_table(sql, "DELETE FROM examples WHERE position IN ({table})", gone)
-    await rows(sql, "DELETE FROM labels WHERE key IS NULL AND message_id IS NULL")
-    await state.update(sql, scrub_due=True)
+    if gone := await rows(sql, query, parameters):
+        await with_table(sql, "DELETE FROM examples WHERE position IN ({table})", gone)
+        await rows(sql, "DELETE FROM labels WHERE key IS NULL AND message_id IS NULL")
+        await state.update(sql, scrub_due=True)

@@ -13,7 +13,7 @@ async def add(sql: Sql, deliveries: Sequence[Delivery]) -> None:
     await with_table(
         sql,
         """INSERT INTO messages (epoch, id, at, day, account, method, verdict, verdict_id, junk,
-            score, doubt, magnet_id, key, sender, subject)
+            score, doubt, reason, magnet_id, magnet_field, magnet_value, key, sender, subject)
         SELECT epoch, new.* FROM state, ({table}) AS new WHERE 1 ON CONFLICT DO NOTHING""",
         [_row(delivery) for delivery in deliveries],
     )
@@ -26,7 +26,7 @@ async def add(sql: Sql, deliveries: Sequence[Delivery]) -> None:
 
 
 def _row(delivery: Delivery) -> tuple[object, ...]:
-    verdict, extract = delivery.verdict, delivery.extract
+    verdict, magnet, extract = delivery.verdict, delivery.verdict.magnet, delivery.extract
     return (
         delivery.id,
         delivery.at,
@@ -38,7 +38,8 @@ def _row(delivery: Delivery) -> tuple[object, ...]:
         int(verdict.junk),
         verdict.score,
         verdict.doubt,
-        verdict.magnet.id if verdict.magnet else None,
+        verdict.reason.value,
+        *((magnet.id, magnet.field.value, magnet.value) if magnet else (None, None, None)),
         *((extract.key, extract.sender, extract.subject) if extract else (None, None, None)),
     )
 
@@ -54,7 +55,10 @@ async def purge(sql: Sql, before: date, limit: int) -> int:
         await search.remove(sql, old)
         await with_table(sql, "DELETE FROM texts WHERE seq IN ({table})", old)
         await with_table(
-            sql, "UPDATE messages SET sender = NULL, subject = NULL WHERE seq IN ({table})", old
+            sql,
+            "UPDATE messages SET (sender, subject, magnet_value) = (NULL, NULL, NULL) "
+            "WHERE seq IN ({table})",
+            old,
         )
         await state.update(sql, scrub_due=True)
     return len(old)

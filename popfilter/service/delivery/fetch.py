@@ -4,12 +4,17 @@ import asyncio
 import logging
 import time
 from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from popfilter.config import Account
 from popfilter.files import write_private
-from popfilter.models import Delivery, PopfilterError
+from popfilter.models import Delivery, PopfilterError, Stamp
+from popfilter.service.delivery.identity import message_id
+from popfilter.service.delivery.judging import Arrival, judged
 from popfilter.service.delivery.recorder import Recorder
-from popfilter.service.delivery.tagging import Tagger
+from popfilter.service.delivery.stamps import stamp
 from popfilter.service.home import Home
 from popfilter.service.learning.live_model import LiveClassifier
 from popfilter.service.problems import Reporting
@@ -17,53 +22,54 @@ from popfilter.store import quick_reads, status
 
 log = logging.getLogger(__name__)
 
-_CROWD = 8  # other fetches; more than one person's accounts make
-
 
 class Fetch:
     """One logged-in session."""
 
-    def __init__(
-        self,
-        mailbox: str,
-        tagger: Tagger,
-        classifier: LiveClassifier,
-        recorder: Recorder,
-        under_way: set["Fetch"],
-    ) -> None:
+    def __init__(self, mailbox: str, deliveries: "Deliveries") -> None:
         self._mailbox = mailbox
-        self._tagger = tagger
-        self._classifier = classifier
-        self._recorder = recorder
+        self._deliveries = deliveries
+        self._recorder = deliveries.recorder
+        self._style = deliveries.settings.current.subject_tag
         self._verdicts: Counter[str] = Counter()
         self._seen: set[int] = set()
         self._last: int | None = None
         self._began = time.monotonic()
-        self._under_way = under_way
-        under_way.add(self)
+        self._finished = False
 
     def judge(self, uid: str | None, prefix: bytes) -> Delivery:
-        """Leaves no trace, so it may be called before the client asks."""
-        return self._tagger.tag(self._classifier.judge, uid, prefix)
+        delivery = self.judge_all([(uid, prefix)])[0]
+        return replace(delivery, stamp=self.stamp(delivery))
+
+    def judge_all(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
+        """Takes UIDs and prefixes. Leaves no trace, so it may be called before the client asks."""
+        mailbox, now = self._mailbox, self._deliveries.clock()
+        arrivals = [Arrival(message_id(mailbox, *it), mailbox, now, it[1]) for it in messages]
+        return judged(self._deliveries.classifier.judge, arrivals, self._recorder.earlier)
+
+    def stamp(self, delivery: Delivery) -> Stamp:
+        return stamp(delivery.verdict, delivery.id, self._deliveries.web_url, self._style)
 
     def record(self, delivery: Delivery) -> None:
         if delivery.id not in self._seen:
             self._seen.add(delivery.id)
             self._verdicts[delivery.verdict.name] += 1
             self._recorder.add(delivery)
+            # Not left to `finish`: an account must be on record as soon as its mail is.
+            self._recorder.note_fetch(self._mailbox, len(self._seen))
             self._last = delivery.id
 
     async def finish(self) -> None:
-        if self not in self._under_way:
+        if self._finished:
             return
-        self._under_way.remove(self)
+        self._finished = True
         total = self._verdicts.total()
         mix = "".join(f", {count} {name}" for name, count in self._verdicts.most_common())
         seconds = time.monotonic() - self._began
         log.info("%s: %d fetched in %.2f s%s", self._mailbox, total, seconds, mix)
         self._recorder.note_fetch(self._mailbox, total)
         if self._last is not None:
-            await self._recorder.flush(self._last, crowded=len(self._under_way) >= _CROWD)
+            await self._recorder.flush(self._last)
 
 
 class Deliveries(Reporting):
@@ -74,10 +80,9 @@ class Deliveries(Reporting):
         self.web_url = web_url
         self.clock = time.time  # the demo turns it back, to show a month of mail
         self.problem: str | None = None  # why the configuration file is not in effect
+        self.classifier = classifier
+        self.recorder = recorder
         self._home = home
-        self._classifier = classifier
-        self._recorder = recorder
-        self._under_way: set[Fetch] = set()
         self._on_record: dict[str, bool] = {}  # whether each server was safe at its last login
         self._caught_out: set[str] = set()  # in case the database cannot record that
 
@@ -88,18 +93,16 @@ class Deliveries(Reporting):
             self.problem = None
         except PopfilterError as error:
             self._report(str(error))
-        await self._classifier.refresh(crowded=len(self._under_way) >= _CROWD)
+        await self.classifier.refresh()
 
     def begin(self, account: Account) -> Fetch:
         host = account.host.lower()
         self._on_record[host] = bool(quick_reads.is_safe_server(self._home.database, host))
-        style = self.settings.current.subject_tag
-        tagger = Tagger(account.mailbox, self._recorder.earlier, self.web_url, style, self.clock)
-        return Fetch(account.mailbox, tagger, self._classifier, self._recorder, self._under_way)
+        return Fetch(account.mailbox, self)
 
     def report(self, account: Account, problem: str) -> None:
         log.warning("%s: %s", account.mailbox, problem)
-        self._recorder.note_error(account.mailbox, problem)
+        self.recorder.note_error(account.mailbox, problem)
 
     def may_read_ahead(self, account: Account) -> bool:
         """Asked before every command, so it answers from memory."""

@@ -20,7 +20,6 @@ _GATHER = 0.05  # seconds for a batch to fill
 _QUIET = 0.5  # seconds without mail before the search index is extended
 _RETRY = 5.0
 _FLUSH_TIMEOUT = 1.0
-_CROWDED_FLUSH_TIMEOUT = 0.005  # behind other clients' mail, the wait would be noticed
 
 
 class Recorder(Reporting):
@@ -59,12 +58,11 @@ class Recorder(Reporting):
             self._errors[mailbox] = time.time(), error
         self._work.set()
 
-    async def flush(self, message_id: int, *, crowded: bool = False) -> None:
+    async def flush(self, message_id: int) -> None:
         """Wait, briefly, until this message and those before it are on the disk."""
         self._hurry.set()
-        patience = _CROWDED_FLUSH_TIMEOUT if crowded else _FLUSH_TIMEOUT
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(patience), self._progress:
+            async with asyncio.timeout(_FLUSH_TIMEOUT), self._progress:
                 await self._progress.wait_for(
                     lambda: message_id not in self._waiting or self.problem
                 )

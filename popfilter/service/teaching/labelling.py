@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from popfilter.models import Bucket, Extract
+from popfilter.models import Bucket, Extract, LabelSource
 from popfilter.service.home import Home
 from popfilter.service.reports.history import require
 from popfilter.service.teaching.buckets import require_bucket
-from popfilter.store import buckets, examples, history, imported, labels
+from popfilter.store import buckets, examples, history, imported, labels, status
 from popfilter.store.examples import Example
 from popfilter.store.history import Message
 from popfilter.store.labels import Label
@@ -18,10 +18,15 @@ __all__ = ["Example"]
 
 MAX_EXAMPLES = 20_000
 
+Filed = tuple[Extract, int]  # a message, and the ID of its bucket
+
 
 class Change(Struct, frozen=True):
     positions: range  # what `undo` takes; empty when nothing changed
     untrainable: int  # labels that only count, because the message's text is gone
+    learned: int  # messages
+    corrected: int  # records in the history
+    dropped: int  # old examples that made room
 
 
 class TrainingReport(Struct):
@@ -29,16 +34,20 @@ class TrainingReport(Struct):
 
     learned: int = 0
     known: int = 0
-    corrected: int = 0  # records in the history
-    dropped: int = 0  # old examples that made room
+    corrected: int = 0
+    dropped: int = 0
+
+    def add(self, change: Change, offered: int) -> None:
+        self.learned += change.learned
+        self.known += offered - change.learned
+        self.corrected += change.corrected
+        self.dropped += change.dropped
 
 
 async def label(home: Home, message_ids: Iterable[int], bucket_id: int) -> Change:
     """File delivered messages. It is on the disk when this returns."""
     async with home.teaching() as sql:
-        await require_bucket(sql, bucket_id)
-        found = [await require(sql, number) for number in dict.fromkeys(message_ids)]
-        return await _give(sql, [await _label(sql, message, bucket_id) for message in found])
+        return await file_delivered(sql, message_ids, bucket_id)
 
 
 async def confirm(home: Home, message_ids: Iterable[int]) -> Change:
@@ -58,6 +67,12 @@ async def undo(home: Home, positions: range) -> list[int]:
         return await labels.undo(sql, positions)
 
 
+async def undo_latest(home: Home, message_ids: Iterable[int]) -> list[int]:
+    """Take back the latest change to each message. Returns those that had one."""
+    async with home.teaching() as sql:
+        return [n for it in dict.fromkeys(message_ids) for n in await labels.undo_latest(sql, it)]
+
+
 async def withdraw(home: Home, message_id: int) -> None:
     """Take back every label that a message was given."""
     async with home.teaching() as sql:
@@ -68,31 +83,59 @@ async def withdraw(home: Home, message_id: int) -> None:
 async def learn(
     home: Home, extracts: Sequence[Extract], bucket: Bucket, report: TrainingReport
 ) -> None:
-    """Train on saved messages. One that is in the history corrects that record."""
-    unique = {extract.key: extract for extract in reversed(extracts)}
-    keys = list(dict.fromkeys(extract.key for extract in extracts))
+    await learn_saved(home, [(extract, bucket.id) for extract in extracts], report)
+
+
+async def learn_saved(home: Home, filed: Sequence[Filed], report: TrainingReport) -> Change:
+    """Train on saved messages, in this order. One that is in the history corrects that record."""
     async with home.teaching() as sql:
-        await require_bucket(sql, bucket.id)
-        trained = await examples.buckets_of(sql, keys)
-        delivered = await history.ids_by_key(sql, keys)
-        new: list[Label] = []
-        for key in keys:
-            records = [await require(sql, number) for number in delivered.get(key, ())]
-            taught = trained.get(key) == bucket.id
-            new += [
-                Label(bucket.id, unique[key], m.id, m.verdict_id != bucket.id)
-                for m in records
-                if m.label_id != bucket.id or not taught
-            ]
-            if not (records or taught):
-                new.append(Label(bucket.id, unique[key], correction=key in trained))
-        await labels.give(sql, new)
-        dropped = await examples.trim(sql, MAX_EXAMPLES)
-    learned = len({it.key for it in new})
-    report.learned += learned
-    report.known += len(extracts) - learned
-    report.corrected += sum(it.correction for it in new if it.message_id is not None)
-    report.dropped += dropped
+        change = await file_extracts(sql, filed, LabelSource.FOLDER, override=True)
+    report.add(change, len(filed))
+    return change
+
+
+async def learn_found(home: Home, filed: Sequence[Filed], report: TrainingReport) -> Change:
+    """Train on what lies in a server's folders, unless it has a label or is in the history."""
+    async with home.teaching() as sql:
+        change = await file_extracts(sql, filed, LabelSource.FOLDER, override=False)
+    report.add(change, len(filed))
+    return change
+
+
+async def learn_moved(home: Home, filed: Sequence[Filed]) -> Change:
+    """The user moved these messages in a mail client."""
+    async with home.teaching() as sql:
+        return await file_extracts(sql, filed, LabelSource.CORRECTION, override=True)
+
+
+async def file_delivered(sql: Sql, message_ids: Iterable[int], bucket_id: int) -> Change:
+    await require_bucket(sql, bucket_id)
+    found = [await require(sql, number) for number in dict.fromkeys(message_ids)]
+    return await _give(sql, [await _label(sql, message, bucket_id) for message in found])
+
+
+async def file_extracts(
+    sql: Sql, filed: Sequence[Filed], source: LabelSource, *, override: bool
+) -> Change:
+    """Without `override`, only mail that the filter has never met. A repeat's first place wins."""
+    first: dict[bytes, Filed] = {}
+    for pair in filed:
+        first.setdefault(pair[0].key, pair)
+    for bucket_id in {bucket_id for _, bucket_id in filed}:
+        await require_bucket(sql, bucket_id)
+    trained = await examples.buckets_of(sql, [*first])
+    delivered = await history.ids_by_key(sql, [*first])
+    new = []
+    for key, (extract, bucket_id) in first.items():
+        if not override and (key in trained or key in delivered):
+            continue
+        taught = trained.get(key) == bucket_id
+        for message in await history.some(sql, "id", delivered[key]) if key in delivered else ():
+            if message.label_id != bucket_id or not taught:
+                new.append(_of_message(message, bucket_id, extract))
+        if not (taught or key in delivered):
+            new.append(Label(bucket_id, extract, source))
+    return await _give(sql, new)
 
 
 async def _label(sql: Sql, message: Message, bucket_id: int) -> Label | None:
@@ -101,14 +144,37 @@ async def _label(sql: Sql, message: Message, bucket_id: int) -> Label | None:
     taught = text is None or (await examples.buckets_of(sql, [text.key])).get(text.key) == bucket_id
     if message.label_id == bucket_id and taught:
         return None
-    return Label(bucket_id, text, message.id, correction=message.verdict_id != bucket_id)
+    return _of_message(message, bucket_id, text)
+
+
+def _of_message(message: Message, bucket_id: int, text: Extract | None) -> Label:
+    agrees = message.verdict_id == bucket_id
+    source = LabelSource.CONFIRMATION if agrees else LabelSource.CORRECTION
+    return Label(bucket_id, text, source, message.id)
 
 
 async def _give(sql: Sql, wanted: Iterable[Label | None]) -> Change:
     new = [it for it in wanted if it]
     positions = await labels.give(sql, new)
-    await examples.trim(sql, MAX_EXAMPLES)
-    return Change(positions, sum(it.extract is None for it in new))
+    dropped = await examples.trim(sql, MAX_EXAMPLES)
+    if dropped:
+        await _tell_of_limit(sql)
+    return Change(
+        positions,
+        untrainable=sum(it.extract is None for it in new),
+        learned=len({it.key for it in new if it.extract}),
+        corrected=sum(it.source is LabelSource.CORRECTION and bool(it.message_id) for it in new),
+        dropped=dropped,
+    )
+
+
+async def _tell_of_limit(sql: Sql) -> None:
+    news = (
+        f"At most {MAX_EXAMPLES:,} examples are kept, so old ones from the fullest buckets were "
+        "dropped. Corrections go last."
+    )
+    if all(notice.text != news for notice in await status.notices(sql)):
+        await status.add_notice(sql, news)
 
 
 async def example_page(home: Home, bucket_id: int | None, limit: int, offset: int) -> list[Example]:

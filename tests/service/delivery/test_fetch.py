@@ -79,7 +79,7 @@ async def test_a_failure_to_classify_delivers_unclassified(services, monkeypatch
     def fail(*_):
         raise ValueError("secret text")
 
-    monkeypatch.setattr(Judge, "verdict", fail)
+    monkeypatch.setattr(Judge, "verdicts", fail)
     (delivery,) = await deliver(services, [ham(1)])
     assert (delivery.verdict.name, (await figures(services)).by_failure) == ("unclassified", 1)
     assert "ValueError" in caplog.text
