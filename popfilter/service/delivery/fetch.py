@@ -18,7 +18,7 @@ from popfilter.service.delivery.stamps import stamp
 from popfilter.service.home import Home
 from popfilter.service.learning.live_model import LiveClassifier
 from popfilter.service.problems import Reporting
-from popfilter.store import quick_reads, status
+from popfilter.store import accounts, quick_reads, status
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +26,9 @@ log = logging.getLogger(__name__)
 class Fetch:
     """One logged-in session."""
 
-    def __init__(self, mailbox: str, deliveries: "Deliveries") -> None:
+    def __init__(self, mailbox: str, identity: str, deliveries: "Deliveries") -> None:
         self._mailbox = mailbox
+        self._identity = identity  # the name that it first had, which its messages' IDs keep
         self._deliveries = deliveries
         self._recorder = deliveries.recorder
         self._style = deliveries.settings.current.subject_tag
@@ -44,7 +45,9 @@ class Fetch:
     def judge_all(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
         """Takes UIDs and prefixes. Leaves no trace, so it may be called before the client asks."""
         mailbox, now = self._mailbox, self._deliveries.clock()
-        arrivals = [Arrival(message_id(mailbox, *it), mailbox, now, it[1]) for it in messages]
+        arrivals = [
+            Arrival(message_id(self._identity, *it), mailbox, now, it[1]) for it in messages
+        ]
         return judged(self._deliveries.classifier.judge, arrivals, self._recorder.earlier)
 
     def stamp(self, delivery: Delivery) -> Stamp:
@@ -55,8 +58,6 @@ class Fetch:
             self._seen.add(delivery.id)
             self._verdicts[delivery.verdict.name] += 1
             self._recorder.add(delivery)
-            # Not left to `finish`: an account must be on record as soon as its mail is.
-            self._recorder.note_fetch(self._mailbox, len(self._seen))
             self._last = delivery.id
 
     async def finish(self) -> None:
@@ -98,7 +99,8 @@ class Deliveries(Reporting):
     def begin(self, account: Account) -> Fetch:
         host = account.host.lower()
         self._on_record[host] = bool(quick_reads.is_safe_server(self._home.database, host))
-        return Fetch(account.mailbox, self)
+        identity = accounts.identity(self._home.database, self.settings.current, account.mailbox)
+        return Fetch(account.mailbox, identity, self)
 
     def report(self, account: Account, problem: str) -> None:
         log.warning("%s: %s", account.mailbox, problem)

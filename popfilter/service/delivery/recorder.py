@@ -10,7 +10,7 @@ from popfilter.models import Delivery, PopfilterError
 from popfilter.service.home import Home
 from popfilter.service.problems import Reporting
 from popfilter.service.reports.history import index_some
-from popfilter.store import messages, quick_reads, status
+from popfilter.store import accounts, messages, quick_reads, status
 
 log = logging.getLogger(__name__)
 
@@ -103,6 +103,7 @@ class Recorder(Reporting):
         batch = list(islice(self._waiting.values(), _BATCH))
         fetches, errors = dict(self._fetches), dict(self._errors)
         async with self._home.database.writing() as sql:
+            await accounts.follow(sql, self._home.settings.current)
             await messages.add(sql, batch)
             await status.note_fetches(sql, fetches)
             for mailbox, error in errors.items():
