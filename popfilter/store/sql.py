@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 import aiosqlite
@@ -25,9 +25,15 @@ class StoreError(PopfilterError):
     pass
 
 
+def file_uri(path: PurePath) -> str:
+    """SQLite refuses a host in the URI, so a Windows network path keeps it in the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else "file://" + uri.removeprefix("file:")
+
+
 @asynccontextmanager
 async def opened(path: Path, *, read_only: bool = False) -> AsyncIterator[Sql]:
-    uri = f"{path.absolute().as_uri()}?mode={'ro' if read_only else 'rw'}"
+    uri = f"{file_uri(path.absolute())}?mode={'ro' if read_only else 'rw'}"
     # When aiosqlite's own opening fails or is cancelled, its thread can outlive the event loop.
     raw = sqlite3.connect(
         uri, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=True

@@ -12,7 +12,7 @@ from popfilter.config import Account
 from popfilter.files import write_private
 from popfilter.models import Delivery, PopfilterError, Stamp
 from popfilter.service.delivery.identity import message_id
-from popfilter.service.delivery.judging import Arrival, judged
+from popfilter.service.delivery.judging import Arrival, judged_once
 from popfilter.service.delivery.recorder import Recorder
 from popfilter.service.delivery.stamps import stamp
 from popfilter.service.home import Home
@@ -26,51 +26,51 @@ log = logging.getLogger(__name__)
 class Fetch:
     """One logged-in session."""
 
-    def __init__(self, mailbox: str, identity: str, deliveries: "Deliveries") -> None:
+    def __init__(self, mailbox: str, deliveries: "Deliveries") -> None:
+        config = deliveries.settings.current
         self._mailbox = mailbox
-        self._identity = identity  # the name that it first had, which its messages' IDs keep
+        self._identity = accounts.identity(deliveries.database, config, mailbox)
+        self._style = config.subject_tag
         self._deliveries = deliveries
         self._recorder = deliveries.recorder
-        self._style = deliveries.settings.current.subject_tag
-        self._verdicts: Counter[str] = Counter()
-        self._seen: set[int] = set()
-        self._last: int | None = None
+        self._verdicts: dict[int, str] = {}  # by message
         self._began = time.monotonic()
         self._finished = False
 
     def judge(self, uid: str | None, prefix: bytes) -> Delivery:
-        delivery = self.judge_all([(uid, prefix)])[0]
+        delivery = self.judge_many([(uid, prefix)])[0]
         return replace(delivery, stamp=self.stamp(delivery))
 
-    def judge_all(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
+    def judge_many(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
         """Takes UIDs and prefixes. Leaves no trace, so it may be called before the client asks."""
-        mailbox, now = self._mailbox, self._deliveries.clock()
+        shared, now = self._deliveries, self._deliveries.clock()
         arrivals = [
-            Arrival(message_id(self._identity, *it), mailbox, now, it[1]) for it in messages
+            Arrival(message_id(self._identity, uid, prefix), self._mailbox, now, prefix)
+            for uid, prefix in messages
         ]
-        return judged(self._deliveries.classifier.judge, arrivals, self._recorder.earlier)
+        return judged_once(
+            shared.classifier.judge, arrivals, shared.database, self._recorder.waiting
+        )
 
     def stamp(self, delivery: Delivery) -> Stamp:
         return stamp(delivery.verdict, delivery.id, self._deliveries.web_url, self._style)
 
     def record(self, delivery: Delivery) -> None:
-        if delivery.id not in self._seen:
-            self._seen.add(delivery.id)
-            self._verdicts[delivery.verdict.name] += 1
-            self._recorder.add(delivery)
-            self._last = delivery.id
+        self._verdicts.setdefault(delivery.id, delivery.verdict.name)
+        self._recorder.add(delivery)
 
     async def finish(self) -> None:
         if self._finished:
             return
         self._finished = True
-        total = self._verdicts.total()
-        mix = "".join(f", {count} {name}" for name, count in self._verdicts.most_common())
-        seconds = time.monotonic() - self._began
-        log.info("%s: %d fetched in %.2f s%s", self._mailbox, total, seconds, mix)
-        self._recorder.note_fetch(self._mailbox, total)
-        if self._last is not None:
-            await self._recorder.flush(self._last)
+        if self._mailbox != accounts.FILTER:  # which would log a line for every message
+            total, seconds = len(self._verdicts), time.monotonic() - self._began
+            names = Counter(self._verdicts.values()).most_common()
+            mix = "".join(f", {count} {name}" for name, count in names)
+            log.info("%s: %d fetched in %.2f s%s", self._mailbox, total, seconds, mix)
+            self._recorder.note_fetch(self._mailbox, total)
+        if self._verdicts:
+            await self._recorder.flush(next(reversed(self._verdicts)))
 
 
 class Deliveries(Reporting):
@@ -83,7 +83,7 @@ class Deliveries(Reporting):
         self.problem: str | None = None  # why the configuration file is not in effect
         self.classifier = classifier
         self.recorder = recorder
-        self._home = home
+        self.database = home.database
         self._on_record: dict[str, bool] = {}  # whether each server was safe at its last login
         self._caught_out: set[str] = set()  # in case the database cannot record that
 
@@ -98,9 +98,11 @@ class Deliveries(Reporting):
 
     def begin(self, account: Account) -> Fetch:
         host = account.host.lower()
-        self._on_record[host] = bool(quick_reads.is_safe_server(self._home.database, host))
-        identity = accounts.identity(self._home.database, self.settings.current, account.mailbox)
-        return Fetch(account.mailbox, identity, self)
+        self._on_record[host] = bool(quick_reads.is_safe_server(self.database, host))
+        return Fetch(account.mailbox, self)
+
+    def begin_filter(self) -> Fetch:
+        return Fetch(accounts.FILTER, self)
 
     def report(self, account: Account, problem: str) -> None:
         log.warning("%s: %s", account.mailbox, problem)
@@ -128,7 +130,7 @@ class Deliveries(Reporting):
             news += f" The true message is still on the server. {error}"
         self.report(account, news)
         try:
-            async with self._home.database.writing() as sql:
+            async with self.database.writing() as sql:
                 await status.add_unsafe_server(sql, host)
                 await status.add_notice(sql, news)
         except PopfilterError as error:

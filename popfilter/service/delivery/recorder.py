@@ -6,11 +6,13 @@ import logging
 import time
 from itertools import islice
 
+from msgspec.structs import replace
+
 from popfilter.models import Delivery, PopfilterError
 from popfilter.service.home import Home
 from popfilter.service.problems import Reporting
 from popfilter.service.reports.history import index_some
-from popfilter.store import accounts, messages, quick_reads, status
+from popfilter.store import accounts, messages, status
 
 log = logging.getLogger(__name__)
 
@@ -26,25 +28,19 @@ class Recorder(Reporting):
     def __init__(self, home: Home) -> None:
         self.problem: str | None = None  # why the history is behind
         self._home = home
-        self._waiting: dict[int, Delivery] = {}
+        self.waiting: dict[int, Delivery] = {}
         self._fetches: dict[str, tuple[float, int]] = {}
         self._errors: dict[str, tuple[float, str]] = {}
         self._work = asyncio.Event()
         self._hurry = asyncio.Event()
         self._progress = asyncio.Condition()
 
-    def earlier(self, message_id: int) -> tuple[int | None, float] | None:
-        """The bucket that a message has now and its score, if it was delivered before."""
-        if found := quick_reads.earlier(self._home.database, message_id):
-            return found
-        if waiting := self._waiting.get(message_id):
-            bucket = waiting.verdict.bucket
-            return bucket.id if bucket else None, waiting.verdict.score
-        return None
-
     def add(self, delivery: Delivery) -> None:
-        if len(self._waiting) < _MAX_WAITING:
-            self._waiting.setdefault(delivery.id, delivery)
+        if first := self.waiting.get(delivery.id):
+            # A RETR after a TOP finds the attachments that lie further on.
+            delivery = replace(first, attachments=delivery.attachments or first.attachments)
+        if first or len(self.waiting) < _MAX_WAITING:
+            self.waiting[delivery.id] = delivery
         else:
             self._report("The history cannot keep up, so some delivered mail is missing from it.")
         self._work.set()
@@ -64,7 +60,7 @@ class Recorder(Reporting):
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_FLUSH_TIMEOUT), self._progress:
                 await self._progress.wait_for(
-                    lambda: message_id not in self._waiting or self.problem
+                    lambda: message_id not in self.waiting or self.problem
                 )
 
     async def run(self) -> None:
@@ -81,7 +77,7 @@ class Recorder(Reporting):
 
     async def write(self) -> bool:
         """Write all that is waiting. False if the database failed."""
-        while self._waiting or self._fetches or self._errors:
+        while self.waiting or self._fetches or self._errors:
             try:
                 await self._write_batch()
                 self.problem = None
@@ -91,7 +87,7 @@ class Recorder(Reporting):
             finally:
                 async with self._progress:
                     self._progress.notify_all()
-            if len(self._waiting) < _BATCH and not self._hurry.is_set():
+            if len(self.waiting) < _BATCH and not self._hurry.is_set():
                 break
         return True
 
@@ -100,7 +96,7 @@ class Recorder(Reporting):
         await self.write()
 
     async def _write_batch(self) -> None:
-        batch = list(islice(self._waiting.values(), _BATCH))
+        batch = list(islice(self.waiting.values(), _BATCH))
         fetches, errors = dict(self._fetches), dict(self._errors)
         async with self._home.database.writing() as sql:
             await accounts.follow(sql, self._home.settings.current)
@@ -109,7 +105,8 @@ class Recorder(Reporting):
             for mailbox, error in errors.items():
                 await status.note_error(sql, mailbox, *error)
         for delivery in batch:
-            del self._waiting[delivery.id]
+            if self.waiting[delivery.id] is delivery:
+                del self.waiting[delivery.id]
         self._fetches = dict(self._fetches.items() - fetches.items())
         self._errors = dict(self._errors.items() - errors.items())
 
