@@ -42,7 +42,7 @@ def mapped(
     job: Job[T, R], batches: AsyncIterable[list[T]], *, parallel: bool
 ) -> "aclosing[AsyncGenerator[list[R], None]]":
     """Each batch's results, in order. For `parallel`, the job and its values must pickle."""
-    return aclosing((_in_processes if parallel else _in_slices)(job, aiter(batches)))
+    return aclosing((_results if parallel else _in_slices)(job, aiter(batches)))
 
 
 async def _in_slices(
@@ -57,15 +57,32 @@ async def _in_slices(
         yield results
 
 
-async def _in_processes(
-    job: Job[T, R], batches: AsyncIterator[list[T]]
-) -> AsyncGenerator[list[R], None]:
-    nothing: list[T] = []
-    first, second = await anext(batches, nothing), await anext(batches, nothing)
-    if len(second) < BATCH:  # it will be over before processes could start
-        yield job(first + second)
-        async for batch in batches:
-            yield job(batch)
+def in_pool(
+    job: Callable[[T], R], items: Iterable[T] | AsyncIterable[T]
+) -> "aclosing[AsyncGenerator[R, None]]":
+    """Each item's result, in order, from every core. The job and its values must pickle.
+
+    It forks, and does a lone item itself, so the daemon may use it only through `in_process`.
+    """
+    return aclosing(
+        _results(job, aiter(items) if isinstance(items, AsyncIterable) else _each(items))
+    )
+
+
+async def _each(items: Iterable[T]) -> AsyncIterator[T]:
+    for item in items:
+        yield item
+
+
+async def _results(job: Callable[[T], R], items: AsyncIterator[T]) -> AsyncGenerator[R, None]:
+    first: list[T] = []
+    async for item in items:
+        first.append(item)
+        if len(first) > 1:
+            break
+    else:  # it will be over before processes could start
+        for item in first:
+            yield job(item)
         return
 
     from concurrent.futures import ProcessPoolExecutor
@@ -73,12 +90,12 @@ async def _in_processes(
     count = min(os.cpu_count() or 1, _MAX_PROCESSES)
     with ProcessPoolExecutor(count, initializer=_Worker.start, initargs=(job,)) as pool:
 
-        def submit(batch: list[T]) -> asyncio.Future[list[R]]:
-            return asyncio.wrap_future(pool.submit(_Worker.run, batch))
+        def submit(item: T) -> asyncio.Future[R]:
+            return asyncio.wrap_future(pool.submit(_Worker.run, item))
 
-        running = deque([submit(first), submit(second)])
-        async for batch in batches:
-            running.append(submit(batch))
+        running = deque(map(submit, first))
+        async for item in items:
+            running.append(submit(item))
             if len(running) > 2 * count:
                 yield await running.popleft()
         while running:
@@ -88,17 +105,17 @@ async def _in_processes(
 class _Worker:
     """A worker process is given its job once, since a job may carry a whole model."""
 
-    job: Job[Any, Any]
+    job: Callable[[Any], Any]
 
     @staticmethod
-    def start(job: Job[Any, Any]) -> None:
+    def start(job: Callable[[Any], Any]) -> None:
         _Worker.job = job
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
         threading.Thread(target=_Worker.end_with_parent, daemon=True).start()
 
     @staticmethod
-    def run(batch: list[Any]) -> list[Any]:
-        return _Worker.job(batch)
+    def run(item: Any) -> Any:
+        return _Worker.job(item)
 
     @staticmethod
     def end_with_parent() -> None:
