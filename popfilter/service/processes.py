@@ -48,7 +48,8 @@ async def in_process(
     loop = asyncio.get_running_loop()
     # A thread of its own: Windows' selector loop has no pipes, and the shared ones are few.
     with ThreadPoolExecutor(1) as thread, _started() as child:
-        assert child.stdin and child.stdout
+        assert child.stdin
+        assert child.stdout
         try:
             await loop.run_in_executor(thread, _send, child.stdin, request)
             while True:
