@@ -1,6 +1,8 @@
 """Buckets and their magnets."""
 
-from popfilter.models import Bucket, Magnet, MagnetField
+from msgspec.structs import astuple
+
+from popfilter.models import Bucket, Extract, Magnet
 from popfilter.store.sql import Sql, rows, value, values
 
 _SELECT = "SELECT id, name, junk, colour, subject_tag, quarantine FROM buckets"
@@ -47,18 +49,25 @@ async def delete(sql: Sql, bucket_id: int) -> None:
 
 
 async def magnets(sql: Sql) -> list[Magnet]:
-    return await values(sql, Magnet, "SELECT id, field, value, bucket_id FROM magnets ORDER BY id")
+    query = "SELECT id, field, value, bucket_id, account FROM magnets ORDER BY id"
+    return await values(sql, Magnet, query)
 
 
-async def add_magnet(sql: Sql, field: MagnetField, text: str, bucket_id: int) -> None:
-    query = "INSERT INTO magnets (field, value, bucket_id) VALUES (?, ?, ?)"
-    await rows(sql, query, [field, text, bucket_id])
+async def save_magnet(sql: Sql, magnet: Magnet) -> int:
+    """The ID 0 makes a new one. Returns the ID."""
+    query = "REPLACE INTO magnets VALUES (nullif(?, 0), ?, ?, ?, ?) RETURNING id"
+    return int(await value(sql, query, astuple(magnet)))
 
 
-async def save_magnet(sql: Sql, magnet: Magnet) -> None:
-    query = "UPDATE magnets SET (field, value, bucket_id) = (?, ?, ?) WHERE id = ?"
-    await rows(sql, query, [magnet.field, magnet.value, magnet.bucket_id, magnet.id])
+async def delete_magnet(sql: Sql, magnet_id: int) -> bool:
+    return bool(await rows(sql, "DELETE FROM magnets WHERE id = ? RETURNING id", [magnet_id]))
 
 
-async def delete_magnet(sql: Sql, magnet_id: int) -> None:
-    await rows(sql, "DELETE FROM magnets WHERE id = ?", [magnet_id])
+async def recent_headers(sql: Sql, limit: int) -> list[tuple[int, str, Extract]]:
+    """The ID and account of the newest messages, with as much of each as a magnet looks at."""
+    query = """SELECT id, account, header, sender, subject FROM texts JOIN messages USING (seq)
+        WHERE subject IS NOT NULL ORDER BY texts.seq DESC LIMIT ?"""
+    return [
+        (number, account, Extract(b"", header, sender, subject, "", ""))
+        for number, account, header, sender, subject in await rows(sql, query, [limit])
+    ]

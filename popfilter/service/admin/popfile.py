@@ -1,13 +1,21 @@
 """Brings POPFile's buckets, word counts, magnets and settings over."""
 
+import contextlib
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
+from publicsuffixlist import PublicSuffixList
 
-from popfilter.engine.policy.magnets import ADDRESS_FIELDS, normalised
-from popfilter.models import Bucket, MagnetField, PopfilterError
+from popfilter.engine.policy.magnets import (
+    ADDRESS_FIELDS,
+    is_address_or_domain,
+    literal,
+    normalised,
+)
+from popfilter.models import Bucket, Magnet, MagnetField, PopfilterError
 from popfilter.service.admin import popfile_settings
 from popfilter.service.home import Home
 from popfilter.service.teaching.buckets import add, named, sounds_like_junk
@@ -24,6 +32,7 @@ _COLOURS = {
     "lightsalmon": "#ffa07a", "lightgrey": "#d3d3d3", "darkorange": "#ff8c00",
     "darkcyan": "#008b8b", "feldspar": "#d19275",
 }  # fmt: skip
+_RESERVED_DOMAINS = ("example", "invalid", "local", "localhost", "test")
 
 
 class Popfile(Struct, frozen=True):
@@ -105,33 +114,55 @@ async def _bring_bucket(sql: Sql, theirs: PopfileBucket, junk: bool, report: Rep
 
 
 async def _bring_magnets(sql: Sql, theirs: PopfileBucket, bucket: Bucket, report: Report) -> None:
-    existing = {(m.field, m.value): m.bucket_id for m in await buckets.magnets(sql)}
+    existing = {
+        (m.field, m.value): m.bucket_id for m in await buckets.magnets(sql) if not m.account
+    }
     for kind, text in theirs.magnets:
         title = f"magnet {kind}: {text} → {bucket.name}"
         try:
-            field, change = _translated(MagnetField(kind), text)
-            value = normalised(field, text)
+            field = MagnetField(kind)
+            value = _magnet_value(field, text)
         except (ValueError, PopfilterError):
-            report.left.append(f"{title}, which is no whole address or domain")
+            report.left.append(f"{title}, which is empty or too long")
             continue
         if (field, value) not in existing:
-            await buckets.add_magnet(sql, field, value, bucket.id)
+            await buckets.save_magnet(sql, Magnet(0, field, value, bucket.id))
         if existing.setdefault((field, value), bucket.id) != bucket.id:
             report.left.append(f"{title}, since the same magnet points to another bucket")
-            continue
-        report.brought.append(title)
-        if change:
-            report.changed.append(f"{title} {change}")
+        elif "*" in value:
+            report.brought.append(f"{title}, written {value}")
+        else:
+            report.brought.append(title)
+            report.changed.append(f"{title} now matches only that whole address or domain")
 
 
-def _translated(field: MagnetField, text: str) -> tuple[MagnetField, str]:
-    """The nearest kind of magnet, and how it differs."""
-    if field not in ADDRESS_FIELDS:
-        return field, ""
-    try:
-        normalised(field, text)
-    except PopfilterError:
-        if field is not MagnetField.FROM or "@" in text:
-            raise
-        return MagnetField.NAME, "now matches the sender's name only, and no part of an address"
-    return field, "now matches addresses only, never a display name"
+def _magnet_value(field: MagnetField, text: str) -> str:
+    """POPFile finds a magnet's text anywhere in the field.
+
+    A whole address or domain was meant as just that. Found anywhere, paypal.com would let in mail
+    from paypal.com.evil.example.
+    """
+    if not text.strip():
+        raise ValueError
+    if field in ADDRESS_FIELDS:
+        with contextlib.suppress(PopfilterError):
+            value = normalised(field, literal(text))
+            if is_address_or_domain(value) and not value.startswith("-") and _ends_a_domain(value):
+                return value
+        # "<ann@" is how POPFile's users say "begins with".
+        if "@" in text and " " not in text and text.strip("<>") != text:
+            start, end = "" if text[0] == "<" else "*", "" if text[-1] == ">" else "*"
+            return normalised(field, f"{start}{literal(text.strip('<>'))}{end}")
+    return normalised(field, f"*{literal(text.strip())}*")
+
+
+def _ends_a_domain(value: str) -> bool:
+    """Neither "john.smith" nor "ann@gmail" does, and "amazon.co" stands for .com and .co.uk."""
+    _, dot, last = value.rpartition("@")[2].rpartition(".")
+    known = last in _RESERVED_DOMAINS or _suffixes().is_public(last)
+    return bool(dot) and last != "co" and known
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    return PublicSuffixList(accept_unknown=False)
