@@ -61,6 +61,7 @@ class Magnet(Struct, frozen=True):
     field: MagnetField
     value: str
     bucket_id: int
+    account: str = ""  # the only one that it applies to, as the history names it
 
 
 class Method(StrEnum):

@@ -4,8 +4,10 @@ from contextlib import closing
 import pytest
 
 from popfilter.config import Settings
+from popfilter.mail.extract import extract
 from popfilter.models import PopfilterError
 from popfilter.service.admin import popfile
+from popfilter.service.learning.magnet_matching import MagnetMatcher
 from popfilter.service.teaching import buckets, labelling, magnets
 from popfilter.store import state
 from tests.support.letters import deliver, ham, spam
@@ -63,16 +65,48 @@ async def test_what_is_brought_changed_and_left(home, folder):
         "#ff0000",
     )
     assert [(m.field, m.value) for m in await magnets.current(home)] == [
+        ("from", "*grandma*"),
         ("from", "@family.example"),
-        ("name", "grandma"),
-        ("subject", "[adv]"),
+        ("subject", "*[adv]*"),
+        ("to", "*undisclosed*"),
     ]
     config = Settings(home.settings.data_dir).current
     assert (config.proxy.port, config.proxy.separator, config.web.port) == (2110, "#", None)
-    assert any("Grandma" in line for line in report.changed)
-    for loss in ("undisclosed", "IMAP", "pop.example.com#USER"):
+    assert any("@Family" in line for line in report.changed)
+    for loss in ("IMAP", "pop.example.com#USER"):
         assert any(loss in line for line in report.left)
     assert (folder / "popfile.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "header", "fits"),
+    [
+        (1, "noreply@", "From: shop-noreply@shop.example", True),
+        (1, "amazon.", "From: orders@amazon.de", True),
+        (1, "@amazon.co", "From: orders@amazon.co.uk", True),
+        (1, "john.smith", "From: john.smith@example.com", True),
+        (1, "ann@gmail", "From: ann@gmail.com", True),
+        (1, "-owner@example.org", "From: dev-owner@example.org", True),
+        (1, "J. Smith", 'From: "J. Smith" <js@example.com>', True),
+        (1, "<ann@", "From: Ann <ann@example.com>", True),
+        (1, "<ann@", "From: Jo <joann@example.com>", False),
+        (1, "Ann <ann@example.com>", "From: Ann <ann@example.com>", True),
+        (1, "paypal.com", "From: a@mail.paypal.com", True),
+        (1, "paypal.com", "From: a@paypal.com.evil.example", False),
+        (2, "ilug", "To: a@example.com, ilug@linux.example", True),
+        (3, "invoice", "Subject: Two invoices", True),
+        (3, "***SPAM***", "Subject: ***SPAM*** Hello", True),
+        (3, "***SPAM***", "Subject: About spam", False),
+        (4, "team", "Cc: Sales Team <sales@example.com>", True),
+    ],
+)
+async def test_a_magnet_matches_what_it_did(home, folder, kind, text, header, fits):
+    with closing(sqlite3.connect(folder / "popfile.db")) as sql, sql:
+        sql.execute("DELETE FROM magnets")
+        sql.execute("INSERT INTO magnets VALUES (1, 2, ?, ?)", [kind, text])
+    await bring(home, folder)
+    matcher = MagnetMatcher(await magnets.current(home), await buckets.current(home))
+    assert bool(matcher.match(extract(f"{header}\n\nText.\n".encode()))) == fits
 
 
 async def test_a_pop3_port_that_is_the_usual_web_port_is_brought(home, folder):
