@@ -108,7 +108,7 @@ class Magnets:
 
     def fitting(self, seen: Mapping[MagnetField, Sequence[Mailbox]]) -> list[Magnet]:
         """Those that fit a message's addresses, names, subject or list, most specific first."""
-        found = []
+        found: list[Magnet] = []
         for field, mailboxes in seen.items():
             for name, text in mailboxes:
                 name, text = _folded(name), _folded(text)
