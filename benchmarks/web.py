@@ -25,7 +25,7 @@ from msgspec.structs import replace
 from benchmarks.corpus import listed
 from popfilter.config import Account, Settings
 from popfilter.mail.extract import extract
-from popfilter.models import Delivery, Stamp, Verdict
+from popfilter.models import Delivery, Verdict
 from popfilter.service.admin import upkeep
 from popfilter.service.admin.access import new_link
 from popfilter.service.home import open_home
@@ -47,7 +47,9 @@ PAGES = [
     "/review",
     "/dashboard",
     "/dashboard?period=30",
-    "/dashboard?account=pop.a.example:ann&ham_cutoff=0.1&spam_cutoff=0.9",
+    "/dashboard?account=pop.a.example:ann",
+    "/engines",
+    "/cutoffs?ham_cutoff=0.1&spam_cutoff=0.9",
     "/jump_to_message?view=50000",
     "/jump_to_message?view=99001",
     "/buckets",
@@ -68,8 +70,10 @@ PAGES = [
     "/history?account=pop.b.example:ann&sort=sender&page=200",
     f"/history?since={MONTH_AGO}",
     f"/history?until={MONTH_AGO}",
-    "/history?unsure=true",
-    "/history?corrected=true&sort=subject",
+    "/history?only=unsure",
+    "/history?only=junk",
+    "/history?only=junk&sort=sender&page=100",
+    "/history?only=corrected&sort=subject",
     "/history?q=mortgage",
     "/history?q=nosuchwordanywhere",
     "/history?q=linux+kernel+patch",
@@ -128,7 +132,7 @@ def delivery(random, number, mail, every):
     at = time.time() - 365 * 86400 * (1 - number / MESSAGES)
     mailbox = random.choice(list(ACCOUNTS.values())).mailbox
     verdict = Verdict(bucket, score, doubt=doubt)
-    return Delivery(number + 1, mailbox, at, verdict, Stamp(()), text), right
+    return Delivery(number + 1, mailbox, at, verdict, extract=text), right
 
 
 async def measure(web_url, link):
@@ -162,9 +166,9 @@ async def measure(web_url, link):
             report(title, times, CORRECTION_TARGET)
         # Undo in the order that a user would, which also leaves a kept folder as it was.
         filed = range(next(fresh) + 1, MESSAGES + 1)
-        times = [await timed("/withdraw", "/review", id=number) for number in filed[:ROUNDS]]
+        times = [await timed("/undo", "/review", id=number) for number in filed[:ROUNDS]]
         report("Undo", times, CORRECTION_TARGET)
-        await timed("/withdraw", id=list(filed[ROUNDS:]))
+        await timed("/undo", id=list(filed[ROUNDS:]))
 
 
 def report(title, times, target):

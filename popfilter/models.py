@@ -24,6 +24,18 @@ class PopfilterError(Exception):
     """Something that the user can put right, told in one plain sentence."""
 
 
+class FieldError(PopfilterError):
+    """`plain` suits a form, which shows it beside the field that `setting` names, if any.
+
+    `in_config` is a second sentence, for those who see no form.
+    """
+
+    def __init__(self, plain: str, setting: str | None = None, in_config: str = "") -> None:
+        super().__init__(f"{plain} {in_config}".rstrip())
+        self.plain = plain
+        self.setting = setting
+
+
 class Bucket(Struct, frozen=True):
     id: int
     name: str
@@ -138,6 +150,6 @@ class Tally(Struct, frozen=True):
     verdict_id: int | None
     junk: bool  # as it was at delivery
     label_id: int | None
-    label_junk: bool
+    label_junk: bool  # whether its label's bucket, or else its verdict's, is junk today
     corrected: bool
     count: int

@@ -57,6 +57,11 @@ async def acknowledge(sql: Sql, mailbox: str) -> None:
     await rows(sql, "UPDATE accounts SET known = 1 WHERE mailbox = ?", [mailbox])
 
 
+async def clear_error(sql: Sql, mailbox: str) -> None:
+    query = "UPDATE accounts SET error_at = NULL, error = NULL WHERE mailbox = ?"
+    await rows(sql, query, [mailbox])
+
+
 async def remove(sql: Sql, mailbox: str) -> None:
     """Takes it off the list until it is used again. Its mail stays, and stays whose it was."""
     await rows(

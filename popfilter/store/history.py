@@ -6,20 +6,25 @@ from typing import Literal
 
 from msgspec import Struct
 
-from popfilter.models import UNCLASSIFIED, Extract, Method
+from popfilter.models import UNCLASSIFIED, Extract, Method, Reason
 from popfilter.store import search
 from popfilter.store.sql import Sql, rows, value, values, with_table
 
 Sort = Literal["date", "sender", "subject", "score"]
 
 _SELECT = f"""SELECT id, seq, at, account, method, verdict, verdict_id, junk, score, doubt,
-    magnet_id, label_id, corrected,
+    reason, magnet_id, magnet_field, magnet_value, label_id, corrected,
     ifnull((SELECT name FROM buckets WHERE id = ifnull(label_id, verdict_id)), '{UNCLASSIFIED}'),
     sender, subject FROM messages"""
-_ORDER = {"sender": "sender COLLATE NOCASE", "subject": "subject COLLATE NOCASE", "score": "score"}
-# The index `to_review` spells these in the same way, and is used only as long as it does.
+# The indexes spell these in the same way, and are used only as long as they do.
+_ORDER = {
+    "sender": """ltrim(replace(sender, '"', ''), '< ') COLLATE NOCASE""",
+    "subject": "subject COLLATE NOCASE",
+    "score": "score",
+}
 _TO_REVIEW = "label_id IS NULL AND subject IS NOT NULL"
 _DOUBTFUL = 0.01
+_JUNK_BUCKETS = "(SELECT id FROM buckets WHERE junk)"
 _REVIEW_ORDER = f"(junk AND doubt >= {_DOUBTFUL}) DESC, doubt DESC, seq DESC"
 
 
@@ -34,7 +39,10 @@ class Message(Struct, frozen=True):
     junk: bool
     score: float
     doubt: float
+    reason: Reason
     magnet_id: int | None
+    magnet_field: str | None  # these two are the magnet as it was, until the text is purged
+    magnet_value: str | None
     label_id: int | None
     corrected: bool
     bucket: str  # where it belongs now
@@ -54,6 +62,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     until: date | None = None
     unsure: bool = False
     corrected: bool = False
+    unreviewed_junk: bool = False
     purged_too: bool = False
     before_seq: int | None = None
 
@@ -72,6 +81,7 @@ def _fitting(chosen: Filter, sort: Sort) -> tuple[str, list[object]]:
         "+day <= ?": chosen.until and chosen.until.toordinal(),
         "(ifnull(label_id, verdict_id) IS NULL) = ?": chosen.unsure,
         "corrected = ?": chosen.corrected,
+        f"(label_id IS NULL AND verdict_id IN {_JUNK_BUCKETS}) = ?": chosen.unreviewed_junk,
         "seq < ?": chosen.before_seq,
     }
     used = {test: wanted for test, wanted in tests.items() if wanted}

@@ -1,25 +1,28 @@
 """One request, as a page's handler sees it."""
 
 import contextlib
+import math
 import re
 from collections.abc import Awaitable, Callable
-from typing import Annotated, TypeVar, get_origin
-from urllib.parse import parse_qs
+from typing import Annotated, TypeVar
 
-import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from popfilter.models import PopfilterError
-from popfilter.service.accounts import status
+from popfilter.invocation import command_line
+from popfilter.models import FieldError, PopfilterError
+from popfilter.service.reports import notices
 from popfilter.service.reports.history import MAX_ID
-from popfilter.web.site import Flash, Site
+from popfilter.web import forms, refusals
+from popfilter.web.refusals import Refusal
+from popfilter.web.site import Flash, Site, Visitor
 
 __all__ = ["Flash", "Id", "Ids", "Page", "PageContext", "PageNumber", "Response"]
 
 S = TypeVar("S", bound=Struct)
 
 MAX_FORM = 64 * 1024
+_REFUSED = "That did not work"
 
 Id = Annotated[int, Meta(ge=0, lt=MAX_ID)]
 Ids = Annotated[list[Id], Meta(max_length=200)]
@@ -37,42 +40,81 @@ class PageContext:
         self.token = request.cookies.get(site.cookie, "")
         self.user = ""  # of this computer
         self.signed_in = False
+        self._typed: forms.Typed = {}
 
     @property
     def browser(self) -> str:
         return f"{self.user}:{self.token}"
 
+    @property
+    def visitor(self) -> Visitor:
+        return self.site.visitors[self.token]
+
     def query(self, kind: type[S]) -> S:
-        return _fields(self.request.rel_url.raw_query_string, kind)
+        return forms.parsed(forms.typed(self.request.rel_url.raw_query_string), kind)
 
     async def form(self, kind: type[S]) -> S:
         if (self.request.content_length or 0) > MAX_FORM or "Transfer-Encoding" in (
             self.request.headers
         ):
             raise PopfilterError(f"A form may hold up to {MAX_FORM // 1024} KB; shorten the text.")
-        return _fields((await self.request.read()).decode(errors="replace"), kind)
+        self._typed = forms.typed((await self.request.read()).decode(errors="replace"))
+        return forms.parsed(self._typed, kind)
+
+    def changed(self, form: Struct) -> dict[str, object]:
+        """What the user changed in this request's form. An old tab must not save the rest."""
+        return forms.changed(form, self._typed)
 
     async def page(self, template: str, code: int = 200, /, **values: object) -> Response:
+        refusal = None
         if self.signed_in:
             values["problems"] = self.services.problems()
             with contextlib.suppress(PopfilterError):  # this page may be about the database
-                values["notices"] = await status.notices(self.home) if code < 500 else []
+                values["notices"] = await notices.current(self.home) if code < 500 else []
             # A page that is keeping itself up to date must not take another tab's news.
             if "X-Refresh" not in self.request.headers:
-                values["flash"] = self.site.flashes.pop(self.token, None)
+                values["flash"], refusal = self.visitor.take_news()
         html = await self.site.templates.render(template, context=self, **values)
+        if refusal:
+            if not (refilled := refusals.shown_on(html, refusal)):
+                return await self.page(
+                    "error.html", 400, title=_REFUSED, sentence=refusal.sentence, back=refusal.page
+                )
+            html, code = refilled, 400
         body = html.encode(errors="replace")
         return web.Response(body=body, status=code, content_type="text/html", charset="utf-8")
 
-    async def error(self, code: int, title: str, sentence: str) -> Response:
-        return await self.page("error.html", code, title=title, sentence=sentence)
+    async def error(self, code: int, title: str, sentence: str, field: str = "") -> Response:
+        return await self.page("error.html", code, title=title, sentence=sentence, field=field)
+
+    async def refuse(self, error: PopfilterError) -> Response:
+        """Says why beside the field at fault, and keeps what was typed."""
+        sentence, field = str(error), ""
+        if isinstance(error, FieldError) and self.request.method == "POST":
+            sentence, field = error.plain, error.setting or ""
+        # The script leaves the form on the screen, and needs only the reason.
+        if "X-Script" in self.request.headers or not self._typed or self.came_from == "/":
+            return await self.error(400, _REFUSED, sentence, field)
+        self._typed.pop("password", None)
+        action = self.request.rel_url.raw_path_qs
+        self.visitor.refusal = Refusal(sentence, field, action, self._typed, self.came_from)
+        return self.redirect(self.came_from)
 
     async def done(self, news: str | Flash | None = None, to: str | None = None) -> Response:
         """Ends a POST: puts the change into effect, and goes back to the page that it came from."""
         await self.services.changed()
         if news:
-            self.site.flashes[self.token] = Flash(news) if isinstance(news, str) else news
+            self.visitor.flash = Flash(news) if isinstance(news, str) else news
         return self.redirect(to or self.came_from)
+
+    def past_the_end(self, page: int, per_page: int, total: int) -> Response | None:
+        """The way to the last page of a list that has become too short for this one."""
+        last = max(1, math.ceil(total / per_page))
+        return self.redirect(self.link(page=last)) if page > last else None
+
+    def command(self, words: str) -> str:
+        """A popfilter command, spelt so that it works on this computer."""
+        return command_line(words, self.settings)
 
     def redirect(self, path: str) -> Response:
         return web.Response(status=303, headers={"Location": f"{self.site.origin}{path}"})
@@ -90,22 +132,3 @@ class PageContext:
 
 
 Page = Callable[[PageContext], Awaitable[Response]]
-
-
-def _fields(encoded: str, kind: type[S]) -> S:
-    """A field that is left empty takes its default."""
-    lists = {
-        f.encode_name
-        for f in msgspec.structs.fields(kind)
-        if get_origin(getattr(f.type, "__origin__", None)) is list
-    }
-    given = parse_qs(encoded, errors="replace")
-    try:
-        flat = {name: found if name in lists else found[-1] for name, found in given.items()}
-        return msgspec.convert(flat, kind, strict=False)
-    except msgspec.ValidationError as error:
-        named = re.search(r"(?:field `|at `\$\.)(\w+)", str(error))
-        what = named[1].replace("_", " ") if named else "a field"
-        raise PopfilterError(
-            f"The value for “{what}” is missing or out of range; correct it and try again."
-        ) from None

@@ -2,18 +2,21 @@
 
 import asyncio
 import hashlib
-from collections.abc import Mapping
+from collections import defaultdict, deque
 from typing import Self
 from weakref import WeakKeyDictionary
 
 from msgspec import Struct
 from yarl import URL
 
-from popfilter.service.accounts.logins import SignIn
+from popfilter.service.accounts.logins import OAuthFlow
 from popfilter.service.reports.comparison import Comparison
 from popfilter.service.services import Services
 from popfilter.service.teaching.uploads import Uploads
+from popfilter.web.refusals import Refusal
 from popfilter.web.templating import Templates
+
+_UNDO_STEPS = 100
 
 
 class Flash(Struct, frozen=True):
@@ -24,8 +27,27 @@ class Flash(Struct, frozen=True):
     link: tuple[str, str] | None = None  # its words and its address
 
 
+class Filed(Struct, frozen=True):
+    positions: range  # of its labels
+    what: str  # like "filing 2 messages under spam"
+
+
+class Visitor:
+    """One signed-in browser."""
+
+    def __init__(self) -> None:
+        self.flash: Flash | None = None
+        self.refusal: Refusal | None = None
+        self.filed: deque[Filed] = deque(maxlen=_UNDO_STEPS)
+        self.new_passwords: dict[str, tuple[str, float]] = {}  # by mailbox, with when it was made
+
+    def take_news(self) -> tuple[Flash | None, Refusal | None]:
+        news, self.flash, self.refusal = (self.flash, self.refusal), None, None
+        return news
+
+
 class Site:
-    def __init__(self, services: Services, pop3_port: int, sample: bool) -> None:
+    def __init__(self, services: Services, pop3_port: int | None, sample: bool) -> None:
         self.services = services
         self.pop3_port = pop3_port
         self.sample = sample
@@ -35,21 +57,21 @@ class Site:
         self.cookie = f"popfilter-{hashlib.sha256(folder).hexdigest()[:10]}"
         self.templates = Templates()
         self.users: WeakKeyDictionary[asyncio.Transport, str] = WeakKeyDictionary()
-        self.flashes: dict[str, Flash] = {}  # by browser
-        self.sign_ins: dict[str, SignIn] = {}  # OAuth sign-ins under way, by account name
+        self.visitors: defaultdict[str, Visitor] = defaultdict(Visitor)  # by cookie
+        self.oauth_flows: dict[str, OAuthFlow] = {}  # under way, by account name
         self.uploads = Uploads(services)
         self.comparison = Comparison(services.home)
-        self._saving = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        for sign_in in self.sign_ins.values():
-            sign_in.cancel()
+        for flow in self.oauth_flows.values():
+            await flow.stop()
         await self.uploads.stop()
         await self.comparison.stop()
 
-    async def save_settings(self, changes: Mapping[tuple[str, ...], object]) -> None:
-        async with self._saving:
-            await asyncio.to_thread(self.services.home.settings.update, changes)
+    async def keep_flow(self, name: str, flow: OAuthFlow) -> None:
+        earlier, self.oauth_flows[name] = self.oauth_flows.get(name), flow
+        if earlier:
+            await earlier.stop()

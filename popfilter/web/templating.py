@@ -5,6 +5,8 @@ import re
 from datetime import date, datetime
 
 import jinja2
+import msgspec
+from yarl import URL
 
 from popfilter import accuracy
 from popfilter.resources import resource
@@ -23,6 +25,8 @@ class Templates:
             autoescape=True,
             auto_reload=False,
         )
+        self._environment.globals.update(link=link)
+        self._environment.filters.update(json=lambda it: msgspec.json.encode(it).decode())
         self._environment.filters.update(
             count=count, day=day, line=line, percent=percent, rate=rate, sender=sender, when=when
         )
@@ -37,6 +41,10 @@ class Templates:
         html = await asyncio.to_thread(rendered)
         self._compiled.add(name)
         return html
+
+
+def link(path: str, **query: str | int) -> str:
+    return str(URL(path).with_query(query))
 
 
 def count(number: float, noun: str = "") -> str:

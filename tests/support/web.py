@@ -12,7 +12,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from popfilter import app
 from popfilter.mail.extract import extract
-from popfilter.models import Delivery, Stamp, Verdict
+from popfilter.models import Delivery, Verdict
 from popfilter.service.accounts import account_list
 from popfilter.service.admin.access import new_link
 from popfilter.service.reports import dashboard
@@ -111,7 +111,7 @@ async def record_in(home, *verdicts, days_ago=0, account=letters.ACCOUNT):
         verdict = Verdict(every.get(bucket_id), score, doubt=min(score, 1 - score))
         text = extract(letters.mail(subject, f"Number {number}"))
         at = time.time() - days_ago * 86400
-        made.append(Delivery(number, account.mailbox, at, verdict, Stamp(()), text))
+        made.append(Delivery(number, account.mailbox, at, verdict, extract=text))
     async with home.database.writing() as sql:
         await messages.add(sql, made)
     return [it.id for it in made]

@@ -76,7 +76,7 @@ async def test_a_review_from_the_keyboard_alone(ui, page):
     await page.goto(f"{ui.url}/review")
     for key in "j212u":  # faster than the answers come
         await page.keyboard.press(key)
-    await expect(page.get_by_role("status")).to_contain_text("Undone.")
+    await expect(page.get_by_role("status")).to_contain_text("Undone: filing 1 message under spam")
     await expect(page.locator(".row .tag")).to_have_text(["was unsure", "was spam"])
     await expect(page.locator(".row").last).to_be_focused()
     await page.keyboard.press("Shift+A")

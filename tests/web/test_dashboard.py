@@ -81,12 +81,13 @@ async def test_the_counters_survive_the_purge_and_equal_the_stats_command(ui):
 
 async def test_trying_cutoffs_lists_what_would_change_and_saves_nothing(ui):
     await record(ui, ("a", INBOX, 0.01), ("b", INBOX, 0.25), ("c", None, 0.55), ("d", SPAM, 0.95))
-    answer = await ui.get("/dashboard", ham_cutoff="0.2", spam_cutoff="0.5")
+    answer = await ui.get("/cutoffs", ham_cutoff="0.2", spam_cutoff="0.5")
     assert answer.read("#shifts .about") == ["b good → unsure", "c unsure → junk"]
     assert ui.settings.current.classifier.ham_cutoff == 0.3
     await ui.post("/settings/cutoffs", ham_cutoff=0.2, spam_cutoff=0.5)
     assert ui.services.classifier.judge.config.spam_cutoff == 0.5
-    assert (await ui.get("/dashboard", ham_cutoff="0.9", spam_cutoff="0.5")).status == 400
+    crossed = await ui.get("/cutoffs", ham_cutoff=".9", spam_cutoff="0,5")
+    assert "would overlap" in crossed.read("#shifts .problem")[0]
 
 
 async def replayed(ui):

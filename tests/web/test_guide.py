@@ -30,7 +30,6 @@ async def test_an_account_is_tested_saved_renamed_and_removed(ui):
         form = {"name": "ann@a.example", "host": "127.0.0.1", "port": server.port, "user": "ann"}
         answer = await ui.post("/account", **form, password="hunter2")
         assert "Those are not the words" in answer.read("#error")[0]
-        assert answer.values("[name=host]") == ["127.0.0.1"]
         assert "hunter2" not in answer.html
         assert not ui.settings.current.accounts
 
@@ -40,7 +39,7 @@ async def test_an_account_is_tested_saved_renamed_and_removed(ui):
     account = Account("127.0.0.1", "ann", server.port)
     assert ui.settings.current.accounts == {"ann@a.example": account}
     assert PASSWORD not in ui.settings.text().partition('[accounts."ann')[2]
-    assert "already an account" in (await ui.post("/account", **form, untested="true")).text
+    assert "already an account" in (await ui.post("/account", **form | {"user": "bob"})).text
 
     form |= {"old_name": form["name"], "name": "home", "port": ""}
     await ui.post("/account", **form, untested="true")
@@ -94,10 +93,12 @@ async def test_oauth_is_set_up_and_its_expiry_is_shown(ui, tmp_path, monkeypatch
         await asyncio.to_thread(authority.browse, answer.values("#oauth a", "href")[0])
         while answer.tree.css("#oauth[data-live]"):
             answer = await ui.get("/setup/oauth", name="work")
-        answer = await ui.post(answer.values("#oauth form", "action")[0])
+        answer = await ui.post(answer.values("#oauth form", "action")[0], name="work")
         (password,) = answer.read("#password")
-        assert password not in (await ui.get("/setup/client")).html
+        assert password in (await ui.get("/setup/client")).html
         assert len(await ui.fetch("work", password)) == 1
+        await ui.services.recorder.write()
+        assert password not in (await ui.get("/setup/client")).html
 
         authority.revoke()
         with pytest.raises(poplib.error_proto):

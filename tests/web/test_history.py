@@ -43,8 +43,8 @@ async def test_filters_and_orders(ui):
     assert await found(ui, sort="subject") == ["a unsure", "b old", "c wrong", "D work"]
     assert await found(ui, sort="high") == ["a unsure", "D work", "b old", "c wrong"]
     assert await found(ui, sort="low", q="number") == ["c wrong", "b old", "D work", "a unsure"]
-    assert await found(ui, bucket=SPAM) == await found(ui, corrected="true") == ["c wrong"]
-    assert await found(ui, unsure="true") == ["a unsure"]
+    assert await found(ui, bucket=SPAM) == await found(ui, only="corrected") == ["c wrong"]
+    assert await found(ui, only="unsure") == ["a unsure"]
     assert await found(ui, account=work.mailbox) == ["D work"]
     assert await found(ui, until=week_ago) == ["b old"]
     assert await found(ui, since=week_ago, bucket=INBOX, q="number") == ["D work"]
@@ -67,7 +67,7 @@ async def test_many_are_filed_at_once_and_one_is_taken_back(ui):
     answer = await ui.post("/file", "/history?q=offer", id=numbers, bucket=SPAM)
     assert answer.url.query["q"] == "offer"
     assert answer.read(".row .tag") == ["was inbox"] * 3
-    await ui.post("/withdraw", id=numbers[0])
+    await ui.post("/undo", id=numbers[0])
     assert (await ui.figures()).corrections == 2
     assert "Tick the messages" in (await ui.post("/file", bucket=SPAM)).text
 

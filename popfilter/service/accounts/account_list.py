@@ -1,11 +1,14 @@
 """The accounts as the owner sees them: those that are configured, and any other that was used."""
 
+from itertools import chain, count
 from typing import Any
 
 from msgspec import Struct
 
 from popfilter.config import Account, Config
 from popfilter.models import PopfilterError
+from popfilter.remote import tls
+from popfilter.remote.pop3.dial import TLS_PORT
 from popfilter.service.accounts.logins import Accounts
 from popfilter.service.home import Home
 from popfilter.store import accounts
@@ -29,6 +32,10 @@ class Entry(Struct, frozen=True):
         return not self.owned and bool(self.status.delivered or self.status.fetched_at)
 
     @property
+    def imap(self) -> bool:
+        return self.status.mailbox.startswith("imap://")
+
+    @property
     def failing(self) -> bool:
         error_at = self.status.error_at
         return error_at is not None and error_at >= (self.status.fetched_at or 0)
@@ -36,7 +43,7 @@ class Entry(Struct, frozen=True):
 
 def title(mailbox: str) -> str:
     """What to call an account that has no name."""
-    host, _, user = mailbox.rpartition(":")
+    host, _, user = mailbox.removeprefix("imap://").rpartition(":")
     return "popfilter filter" if mailbox == FILTER else f"{user} at {host}"
 
 
@@ -85,3 +92,26 @@ def named(config: Config, name: str) -> Account:
     if name not in config.accounts:
         raise PopfilterError("That account no longer exists; Settings lists the ones that do.")
     return config.accounts[name]
+
+
+def with_user(config: Config, user: str, protocol: str) -> str:
+    """The name of the account that logs in as this user, if there is one."""
+    fitting = (
+        name
+        for name, it in config.accounts.items()
+        if it.protocol == protocol and user.lower() in (it.user.lower(), name.lower())
+    )
+    return next(fitting, "")
+
+
+def free_name(config: Config, wanted: str) -> str:
+    names = chain([wanted], (f"{wanted}-{number}" for number in count(2)))
+    return next(name for name in names if name not in config.accounts)
+
+
+def is_encrypted(account: Account) -> bool:
+    """Whether the connection to a POP3 server is sure to be."""
+    peer = account.host.lower().replace("localhost", "127.0.0.1")
+    return not tls.may_stay_clear(account, peer) or tls.from_the_start(
+        account, account.port or 0, TLS_PORT
+    )

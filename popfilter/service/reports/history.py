@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 
+from popfilter.invocation import command_line
 from popfilter.models import Extract, PopfilterError
 from popfilter.service.home import Home
 from popfilter.store import examples, history, search
@@ -95,6 +96,6 @@ async def require(sql: Sql, message_id: int) -> Message:
     found = await history.some(sql, "id", [message_id]) if 0 <= message_id < MAX_ID else []
     if not found:
         raise UnknownMessageError(
-            f"There is no message {message_id}; `popfilter history` lists the IDs."
+            f"There is no message {message_id}; `{command_line('history')}` lists the IDs."
         )
     return found[0]

@@ -4,14 +4,10 @@ from typing import Literal
 
 import msgspec
 from msgspec import Struct
-from yarl import URL
 
-from popfilter.config import Account
-from popfilter.models import PopfilterError
 from popfilter.service.accounts import account_list, editing, providers
 from popfilter.web.context import PageContext, Response
-from popfilter.web.pages import guide
-from popfilter.web.templating import count
+from popfilter.web.templating import count, link
 
 
 class Wanted(Struct):
@@ -20,10 +16,8 @@ class Wanted(Struct):
     provider: str = ""
 
 
-class Edited(Struct):
+class Fields(Struct):
     name: str = ""
-    old_name: str = ""
-    provider: str = ""
     host: str = ""
     user: str = ""
     port: int | None = None
@@ -32,77 +26,69 @@ class Edited(Struct):
     ca_file: str | None = None
     oauth_client_id: str | None = None
     oauth_authority: str | None = None
+
+
+class Saving(Struct):
+    old_name: str = ""
     password: str = ""
     untested: bool = False
 
 
-class Named(Struct):
-    name: str
-
-
-class Mailbox(Struct):
-    mailbox: str
+class Row(Struct):
+    mailbox: str = ""
+    name: str = ""
 
 
 async def show(context: PageContext) -> Response:
-    wanted = context.query(Wanted)
-    if wanted.name:
-        account = account_list.named(context.settings.current, wanted.name)
-        fields = {k: v for k, v in msgspec.structs.asdict(account).items() if hasattr(Edited, k)}
+    wanted, config = context.query(Wanted), context.settings.current
+    address = wanted.address.strip()
+    # Back from the guide's last step shows the account that it saved.
+    old_name = wanted.name or account_list.with_user(config, address, "pop3")
+    if old_name:
+        account = account_list.named(config, old_name)
+        if account.protocol == "imap":
+            return context.redirect(link("/imap/setup", name=old_name))
         provider = providers.of_account(account)
-        form = Edited(name=wanted.name, old_name=wanted.name, **fields)
+        form = msgspec.convert(msgspec.structs.asdict(account) | {"name": old_name}, Fields)
     else:
-        address = wanted.address.strip()
         provider = providers.named(wanted.provider) or providers.of_address(address)
-        form = Edited(name=address, user=address, host=provider.host)
-    form.provider = provider.name
-    return await _form(context, form)
+        form = Fields(account_list.free_name(config, address), provider.host, address)
+    return await context.page(
+        "account.html",
+        form=form,
+        old_name=old_name,
+        guided=not wanted.name,
+        provider=providers.named(wanted.provider) or provider,
+        hosted=providers.HOSTED,
+    )
 
 
 async def save(context: PageContext) -> Response:
-    form = await context.form(Edited)
-    name, news = form.name.strip(), "Saved the account."
-    try:
-        account = _account(form)
-        editing.check_name(context.settings.current, name, account, form.old_name)
-        if not (account.oauth_client_id or form.untested):
-            if not form.password:
-                raise PopfilterError("Type the password to test the login, or save without a test.")
-            waiting = await context.services.accounts.check_login(account, form.password)
-            news = f"The login works, and {account.host} holds {count(waiting, 'message')}."
-        await editing.save(context.home, name, account, form.old_name)
-    except PopfilterError as error:
-        return await _form(context, form, str(error))
+    form, home = await context.form(Saving), context.home
+    typed = context.changed(await context.form(Fields))
+    context.settings.refresh()
+    old = account_list.named(context.settings.current, form.old_name) if form.old_name else None
+    name = str(typed.pop("name", form.old_name)).strip()
+    account, news = editing.checked(typed, old), "Saved the account."
     if context.services.accounts.grant_problem(account):
-        return await guide.start_oauth(context, name)
-    return await context.done(news, str(URL("/setup/client").with_query(name=name)))
-
-
-def _account(form: Edited) -> Account:
-    given = {name: getattr(form, name) for name in Account.__struct_fields__ if hasattr(form, name)}
-    return editing.checked(
-        {name: v.strip() if isinstance(v, str) else v for name, v in given.items() if v}
-    )
-
-
-async def _form(context: PageContext, form: Edited, problem: str = "") -> Response:
-    return await context.page(
-        "account.html",
-        400 if problem else 200,
-        form=form,
-        provider=providers.named(form.provider) or providers.OTHER,
-        hosted=providers.HOSTED,
-        problem=problem,
-    )
+        flow = await editing.save_if_oauth_begins(home, name, account, form.old_name)
+        await context.site.keep_flow(name, flow)
+        return await context.done(to=link("/setup/oauth", name=name))
+    if form.untested or account.oauth_client_id:
+        await editing.save(home, name, account, form.old_name)
+    else:
+        held = await editing.save_if_login_works(home, name, account, form.old_name, form.password)
+        news = f"The login works, and {account.host} holds {count(held, 'message')}."
+    return await context.done(news, link("/setup/client", name=name))
 
 
 async def remove(context: PageContext) -> Response:
-    name = (await context.form(Named)).name
-    account = account_list.named(context.settings.current, name)
-    await editing.remove(context.home, account.mailbox, name)
-    return await context.done(f"Removed {name}. Its history and training stay.", "/settings")
+    row = await context.form(Row)
+    await editing.remove(context.home, row.mailbox, row.name)
+    title = row.name or account_list.title(row.mailbox)
+    return await context.done(f"Removed {title}. Its history and training stay.", "/settings")
 
 
 async def acknowledge(context: PageContext) -> Response:
-    await account_list.acknowledge(context.home, (await context.form(Mailbox)).mailbox)
+    await account_list.acknowledge(context.home, (await context.form(Row)).mailbox)
     return await context.done("Noted as yours.")

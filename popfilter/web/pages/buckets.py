@@ -1,6 +1,7 @@
 """The list of buckets, and the page of each."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from popfilter.models import Bucket, PopfilterError
 from popfilter.service.teaching import buckets, magnets
@@ -45,8 +46,9 @@ async def create(context: PageContext) -> Response:
 
 async def save(context: PageContext) -> Response:
     form = await context.form(Edited)
-    old, name = await _require(context, form.id), form.name.strip()
-    wanted = Bucket(form.id, name, form.junk, form.colour, form.subject_tag, form.quarantine)
+    old = await _require(context, form.id)
+    wanted = replace(old, **context.changed(form))
+    name = wanted.name.strip()
     await buckets.change(context.home, wanted)
     news = f"Saved {name}."
     if name != old.name:

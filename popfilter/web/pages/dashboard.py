@@ -8,15 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from popfilter.accuracy import Figures, digits_for, share
-from popfilter.config import Probability
 from popfilter.models import Bucket
 from popfilter.service.accounts import account_list
-from popfilter.service.reports import cutoffs, dashboard
+from popfilter.service.reports import dashboard
 from popfilter.service.reports.dashboard import Confusion, Scope
 from popfilter.web import charts
 from popfilter.web.charts import Entrant, Kind
 from popfilter.web.context import PageContext, Response
-from popfilter.web.pages.settings import Cutoffs
 
 _PUBLISHED = Entrant(
     "published", "POPFile, by John Graham-Cumming", 0.9982, 0.0008, "someone else's mail, 2004"
@@ -27,8 +25,6 @@ _MAX_COLUMNS = 10  # of the confusion table
 class Wanted(Struct):
     period: Literal["7", "30", "all", "reset"] = "all"
     account: str | None = None
-    ham_cutoff: Probability | None = None
-    spam_cutoff: Probability | None = None
 
 
 async def show(context: PageContext) -> Response:
@@ -57,7 +53,6 @@ async def show(context: PageContext) -> Response:
     comparison = copy(context.site.comparison)  # it may finish while this page is being made
     runners += [("engine", f"{e}, replayed", f) for e, f in comparison.results.items()]
 
-    tried = _tried(wanted)
     return await context.page(
         "dashboard.html",
         wanted=wanted,
@@ -73,18 +68,8 @@ async def show(context: PageContext) -> Response:
         strikes=charts.trend([step.strike_rate for step in timeline.steps.values()], best=0),
         field=charts.field([*filter(None, (_entrant(*r) for r in runners)), _PUBLISHED]),
         comparison=comparison,
-        tried=tried,
-        effects=await cutoffs.effects(home, tried),
-        recent=cutoffs.RECENT,
         **_by_bucket(found.confusion),
     )
-
-
-def _tried(wanted: Wanted) -> tuple[float, float] | None:
-    if wanted.ham_cutoff is None or wanted.spam_cutoff is None:
-        return None
-    Cutoffs(ham_cutoff=wanted.ham_cutoff, spam_cutoff=wanted.spam_cutoff).check()
-    return wanted.ham_cutoff, wanted.spam_cutoff
 
 
 def _entrant(kind: Kind, title: str, it: Figures) -> Entrant | None:

@@ -6,8 +6,10 @@ from msgspec import Meta, Struct
 
 from popfilter.models import Bucket, Method, PopfilterError
 from popfilter.service.reports import history
-from popfilter.service.teaching import buckets, labelling, magnets
+from popfilter.service.teaching import buckets, labelling, magnets, review
+from popfilter.service.teaching.labelling import Change
 from popfilter.web.context import Flash, Id, Ids, PageContext, Response
+from popfilter.web.site import Filed
 from popfilter.web.templating import count
 
 _QUICK = 4  # buckets that have a button in every row
@@ -48,9 +50,11 @@ class Filing(Chosen):
     bucket: Id
 
 
-class Undoing(Struct):
-    start: Id
-    stop: Id
+class Undoing(Chosen):
+    """Some messages' latest change, one change by its labels, or else this browser's latest."""
+
+    start: Id = 0
+    stop: Id = 0
 
 
 async def file(context: PageContext) -> Response:
@@ -59,15 +63,24 @@ async def file(context: PageContext) -> Response:
         raise PopfilterError("Tick the messages to file first.")
     change = await labelling.label(context.home, form.id, form.bucket)
     name = (await buckets.current(context.home))[form.bucket].name
-    text = f"Filed {count(len(change.positions), 'message')} under {name}."
-    if not change.positions:
-        text = f"Already filed under {name}."
-    elif change.untrainable:
+    what = f"{count(len(change.positions), 'message')} under {name}"
+    text = f"Filed {what}." if change.positions else f"Already filed under {name}."
+    if change.untrainable:
         text += " Where the text is gone, that counts but teaches nothing."
     link = await _overruled_magnet(context, form)
     if link:
         text += " A magnet put it elsewhere, and will do so again."
-    return await context.done(Flash(text, change.positions or None, link), form.back)
+    return await context.done(undoable(context, change, text, f"filing {what}", link), form.back)
+
+
+def undoable(
+    context: PageContext, change: Change, text: str, what: str, link: tuple[str, str] | None = None
+) -> Flash:
+    if change.positions:
+        context.visitor.filed.append(Filed(change.positions, what))
+    if change.dropped:
+        text += f" {count(change.dropped, 'old example')} made room."
+    return Flash(text, change.positions or None, link)
 
 
 async def _overruled_magnet(context: PageContext, form: Filing) -> tuple[str, str] | None:
@@ -78,20 +91,29 @@ async def _overruled_magnet(context: PageContext, form: Filing) -> tuple[str, st
     return None
 
 
+async def confirm_the_rest(context: PageContext) -> Flash | None:
+    change = await review.confirm_the_rest(context.home, (await context.form(Chosen)).id)
+    what = count(len(change.positions), "verdict")
+    text = f"Confirmed and learned {what}."
+    return undoable(context, change, text, f"confirming {what}") if change.positions else None
+
+
 async def confirm(context: PageContext) -> Response:
-    change = await labelling.confirm(context.home, (await context.form(Chosen)).id)
-    text = f"Confirmed and learned {count(len(change.positions), 'verdict')}."
-    return await context.done(Flash(text, change.positions or None), "/review")
+    return await context.done(await confirm_the_rest(context), "/review")
 
 
 async def undo(context: PageContext) -> Response:
-    form = await context.form(Undoing)
-    undone = await labelling.undo(context.home, range(form.start, form.stop))
-    return await context.done("Undone." if undone else "That was undone already.")
-
-
-async def withdraw(context: PageContext) -> Response:
-    form = await context.form(Chosen)
-    for number in form.id:
-        await labelling.withdraw(context.home, number)
-    return await context.done("Undone. The filter's own verdict stands again.", form.back)
+    """Every Undo takes back one change, and uncovers what was there before it."""
+    form, filed = await context.form(Undoing), context.visitor.filed
+    if form.id or form.stop:
+        undone = await (
+            labelling.undo_latest(context.home, form.id)
+            if form.id
+            else labelling.undo(context.home, range(form.start, form.stop))
+        )
+        return await context.done("Undone." if undone else "That was undone already.", form.back)
+    while filed:
+        latest = filed.pop()
+        if await labelling.undo(context.home, latest.positions):
+            return await context.done(f"Undone: {latest.what}.")
+    return await context.done("There is nothing more to undo.")

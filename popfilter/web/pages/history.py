@@ -30,8 +30,7 @@ class Wanted(Struct):
     account: str | None = None
     since: date | None = None
     until: date | None = None
-    unsure: bool = False
-    corrected: bool = False
+    only: Literal["", "unsure", "junk", "corrected"] = ""
     sort: Order = "newest"
     page: PageNumber = 1
 
@@ -44,20 +43,24 @@ async def show(context: PageContext) -> Response:
         account=wanted.account,
         since=wanted.since,
         until=wanted.until,
-        unsure=wanted.unsure,
-        corrected=wanted.corrected,
+        unsure=wanted.only == "unsure",
+        unreviewed_junk=wanted.only == "junk",
+        corrected=wanted.only == "corrected",
     )
     _, sort, down = _ORDERS[wanted.sort]
     offset = (wanted.page - 1) * PER_PAGE
     messages, total = await history.find(context.home, chosen, PER_PAGE, offset, sort, down)
+    if (last_page := context.past_the_end(wanted.page, PER_PAGE, total)) is not None:
+        return last_page
     return await context.page(
         "history.html",
         wanted=wanted,
-        filtered=chosen != Filter(text=wanted.q) or wanted.sort != "newest",
+        filtered=wanted != Wanted(wanted.q, only=wanted.only, page=wanted.page),
         orders=[(order, words) for order, (words, *_) in _ORDERS.items()],
         messages=messages,
         total=total,
         per_page=PER_PAGE,
         choices=await choices(context),
+        has_mail=bool(messages) or await history.has_mail(context.home),
         accounts=await account_list.read(context.home),
     )

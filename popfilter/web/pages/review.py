@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from popfilter.service.accounts import account_list
 from popfilter.service.reports import history
+from popfilter.service.teaching import review
 from popfilter.web.context import PageContext, Response
 from popfilter.web.pages.filing import Batch, choices
 
@@ -15,18 +16,13 @@ class Wanted(Struct):
 async def show(context: PageContext) -> Response:
     batch = [int(seq) for seq in context.query(Wanted).batch.split("-") if seq]
     messages = await history.to_review(context.home, batch)
-    offered = await choices(context)
-    accounts = await account_list.read(context.home)
-    # Otherwise any local program could have its own mail learned along with the owner's.
-    strangers = {mailbox for mailbox, entry in accounts.items() if entry.stranger}
-    confirmable = [m for m in messages if m.label_id is None and m.verdict_id in offered.every]
     return await context.page(
         "review.html",
         messages=messages,
-        choices=offered,
+        choices=await choices(context),
         batch="-".join(str(m.seq) for m in messages),
-        rest=[m for m in confirmable if m.account not in strangers],
+        rest=await review.confirmable(context.home, messages),
         waiting=await history.waiting(context.home),
-        accounts=accounts,
+        accounts=await account_list.read(context.home),
         has_mail=await history.has_mail(context.home),
     )

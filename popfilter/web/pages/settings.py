@@ -1,31 +1,30 @@
 """The status panel and the settings."""
 
 import asyncio
+from datetime import date, timedelta
+from typing import Annotated
 
-import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from popfilter.config import EngineName, Probability
+from popfilter.config import EngineName
 from popfilter.models import PopfilterError
-from popfilter.service.accounts import account_list, status
-from popfilter.service.admin import autostart
+from popfilter.service.accounts import account_list
+from popfilter.service.admin import autostart, preferences
+from popfilter.service.reports import history, notices
 from popfilter.web.context import Id, PageContext, Response
+from popfilter.web.templating import link
 
 
-class Cutoffs(Struct, kw_only=True):
-    ham_cutoff: Probability
-    spam_cutoff: Probability
-
-    def check(self) -> None:
-        if self.ham_cutoff > self.spam_cutoff:
-            raise PopfilterError("The cut-off for good mail must not be above the one for junk.")
-
-
-class Edited(Cutoffs, kw_only=True):
+class Classifying(Struct):
     engine: EngineName
-    days: int
     enabled: bool = False
     starter: bool = False
+    learn_left_alone: bool = False
+
+
+class Keeping(Struct):
+    days: Annotated[int, Meta(ge=0, le=36500)]
+    agreed: bool = False
 
 
 class Switch(Struct):
@@ -47,26 +46,27 @@ async def show(context: PageContext) -> Response:
 
 
 async def save(context: PageContext) -> Response:
-    await _save(context, await context.form(Edited))
-    return await context.done("Saved.")
+    changed = context.changed(await context.form(Classifying))
+    await preferences.change_classifier(context.home, changed)
+    return await context.done("Saved." if changed else "Nothing was changed.")
 
 
-async def move_cutoffs(context: PageContext) -> Response:
-    await _save(context, await context.form(Cutoffs))
-    return await context.done("Saved the cut-offs. They apply to new mail.", "/dashboard")
+async def save_days(context: PageContext) -> Response:
+    form = await context.form(Keeping)
+    if "days" not in context.changed(form):
+        return await context.done("Nothing was changed.", "/settings")
+    if await preferences.change_history_days(context.home, form.days, agreed=form.agreed):
+        return await context.done("Saved.", "/settings")
+    return context.redirect(link("/settings/history", days=form.days))
 
 
-async def _save(context: PageContext, form: Cutoffs) -> None:
-    """Only what differs is written, so that the rest goes on following the defaults."""
-    form.check()
-    context.settings.refresh()
-    changes: dict[tuple[str, ...], object] = {}
-    for name, value in msgspec.structs.asdict(form).items():
-        section = "history" if name == "days" else "classifier"
-        if value != getattr(getattr(context.settings.current, section), name):
-            changes[section, name] = value
-    if changes:
-        await context.site.save_settings(changes)
+async def ask_about_days(context: PageContext) -> Response:
+    days = context.query(Keeping).days
+    if days >= context.settings.current.history.days:
+        return context.redirect("/settings")
+    old = history.Filter(until=date.today() - timedelta(days=days + 1))
+    _, erased = await history.find(context.home, old, 0)
+    return await context.page("shorten_history.html", days=days, erased=erased)
 
 
 async def starts_at_login(context: PageContext) -> bool | None:
@@ -76,12 +76,12 @@ async def starts_at_login(context: PageContext) -> bool | None:
 
 async def set_autostart(context: PageContext) -> Response:
     if context.site.sample:
-        raise PopfilterError("The demo cannot start at login; run `popfilter serve` for that.")
+        raise PopfilterError("The demo cannot start at login; only the real daemon can.")
     if (await context.form(Switch)).on:
         return await context.done(await asyncio.to_thread(autostart.enable, context.settings))
     return await context.done(await asyncio.to_thread(autostart.disable))
 
 
 async def dismiss(context: PageContext) -> Response:
-    await status.dismiss(context.home, (await context.form(One)).id)
+    await notices.dismiss(context.home, (await context.form(One)).id)
     return await context.done()
