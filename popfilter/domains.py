@@ -1,10 +1,28 @@
 """Which domains belong together, by the Public Suffix List. Nothing is looked up on the network."""
 
+import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
+
+# A browser takes a backslash for a slash, and what stands before an @ for a user's name.
+_URL_HOST = re.compile(
+    r"https?:[/\\]*+(?:[^/\\?#@]*+@)*+(?:www\.)?([^/\\?#:\s]{1,253})", re.IGNORECASE
+)
+_BARE_HOST = re.compile(r"(?:www\.)?((?:[\w-]{1,63}+\.){1,8}+[a-z]{2,24}+)(?:/\S*+)?")
+
+
+def host_of(url: str) -> str:
+    """Of a web address, in lower case and without "www."."""
+    return found[1].lower() if (found := _URL_HOST.match(url)) else ""
+
+
+def host_named(text: str) -> str:
+    """The host, if the whole of a text looks like a web address."""
+    text = text.strip().lower()
+    return host_of(text) or (found[1] if (found := _BARE_HOST.fullmatch(text)) else "")
 
 
 def sender_address(sender: str) -> str:

@@ -1,64 +1,141 @@
-"""Decodes a MIME body into its text and its markup."""
+"""Reads the parts of a body into its text and its markup."""
 
 import re
-from contextlib import suppress
+from collections import Counter
 
-from fast_mail_parser import ParseError, PyLazyMail, parse_email
+from popfilter.domains import host_named, host_of
+from popfilter.mail.calendar import read_calendar
+from popfilter.mail.headers import header_fields
+from popfilter.mail.original import original
+from popfilter.mail.parts import MESSAGES, Part, attachments, parts_of
+from popfilter.markup import Markup
+from popfilter.spelling import INVISIBLE
 
-from popfilter.mail.html import read_html
+TEXT_KEPT = 16 * 1024
+HIDDEN_KEPT = 200
+LINK_KEPT = 100  # the rest of a long link tells one recipient from another
+MOST_LINKS = 30
+MOST_LINKS_TO_A_HOST = 5
+_MOST_MISLEADING = 3
+_DEEPEST_MESSAGE = 3  # of those that must be decoded first
+_ENCLOSED_FIELDS = ("from", "subject")
 
-# The parser recurses for each level, on whatever stack its thread has.
-MOST_CONTAINERS = 50
-
-_CONTAINER = re.compile(rb"(?i:multipart)/")
-_BASE64_PART = re.compile(
-    rb"(?i:(encoding:[ \t]*base64.*+(?:\n.++){0,20}+\n\n))([A-Za-z0-9+/\s]*+)(?:(?!\n--)(?s:.))*+"
-)
-
-
-def read_body(content_type: bytes, encoding: bytes, body: bytes) -> tuple[str, str]:
-    header = b"Content-Type: %b\nContent-Transfer-Encoding: %b\n\n"
-    message = header % (content_type or b"text/plain", encoding or b"8bit") + body + b"\n"
-    mail = _parse(message)
-    if mail is None or not (mail.text_plain or mail.text_html or mail.attachments):
-        return body.decode(errors="replace"), ""
-    markup = [f"{part.mimetype} {part.filename}".strip() for part in mail.attachments]
-    plain = "\n".join(mail.text_plain).replace("\r", "").strip()
-    if not mail.text_html:
-        return plain or _attached_text(mail), "\n".join(markup)
-    shown, targets = read_html("\n".join(mail.text_html))
-    if not (plain and b"/alternative" in message.lower()):
-        shown = f"{shown}\n{plain}".strip()
-    elif len(shown) * 4 < len(plain):
-        # The HTML comes last, so the prefix may have ended before its text.
-        shown = plain
-    return shown, "\n".join(dict.fromkeys([*markup, *targets]))
+# Senders fill the preview line of a mail program with invisible characters between spaces.
+_PADDING = re.compile(rf"[{INVISIBLE}](?:[^\S\n]*+[{INVISIBLE}]){{2,}}+")
+_URL = re.compile(r"https?://\S++")
 
 
-def _attached_text(mail: PyLazyMail) -> str:
-    """A forwarded message, a delivery report or text with a misspelt type may be all there is."""
-    for part in mail.attachments:
-        if part.mimetype.startswith(("text", "message/")):
-            with suppress(ParseError):
-                return part.content.decode(errors="replace").replace("\r", "").strip()
-    return ""
+def read_body(parts: list[Part]) -> tuple[str, Markup]:
+    reader = _Reader()
+    text = reader.read(parts).replace("\0", "")
+    markup = Markup(attachments(parts), partial=len(text) > TEXT_KEPT)
+    if reader.targets:
+        markup.links, markup.shown_as = _links(reader.targets), _misleading(reader.anchors)
+    if reader.hidden:
+        markup.hidden = " ".join(_tidy(reader.hidden).split())[:HIDDEN_KEPT]
+    return text[:TEXT_KEPT], markup
 
 
-def _parse(message: bytes) -> PyLazyMail | None:
-    if message.count(b"\n--") > MOST_CONTAINERS:
-        containers = [found.start() for found in _CONTAINER.finditer(message)]
-        if len(containers) > MOST_CONTAINERS:
-            message = message[: containers[MOST_CONTAINERS]]
-    try:
-        return parse_email(message, mode="lazy")
-    except ParseError:
-        with suppress(ParseError):
-            return parse_email(_BASE64_PART.sub(_whole_quads, message), mode="lazy")
-    return None
+class _Reader:
+    def __init__(self) -> None:
+        self.targets: list[str] = []
+        self.anchors: list[tuple[str, str]] = []
+        self.hidden = ""
+
+    def read(self, parts: list[Part], depth: int = 0) -> str:
+        shown = [(part, self._html(part)) for part in parts if not _is_file(part)]
+        in_html = Counter[int]()
+        for part, html in shown:
+            if html is not None and part.alternatives:
+                in_html[part.alternatives] += len(html) + 1
+        texts: list[str] = []
+        for part, html in shown:
+            if html is not None:
+                texts.append(html)
+            elif part.type in MESSAGES:
+                texts.append(self._enclosed(part, depth))
+            elif part.type == "text/calendar":
+                said = "\n".join(texts)[:TEXT_KEPT]
+                texts += [it for it in read_calendar(part.text())[:100] if it not in said]
+            elif part.alternatives in in_html:
+                texts.append(_twin(part, in_html[part.alternatives]))
+            elif part.blocks:
+                texts.append(_plain(part))
+        # A file or text that is meant to be hidden may be all there is.
+        return "\n".join(filter(None, texts)) or self._first_file(parts) or _tidy(self.hidden)
+
+    def _html(self, part: Part) -> str | None:
+        if part.type != "text/html":
+            return None
+        from popfilter.mail.html import read_html  # its parser takes long to import
+
+        page = read_html(part.text())
+        self.targets += page.targets
+        self.anchors += page.anchors
+        self.hidden += page.hidden
+        return _tidy(page.text)
+
+    def _enclosed(self, part: Part, depth: int) -> str:
+        header, text = part.enclosed_header, ""
+        if part.blocks and depth < _DEEPEST_MESSAGE:
+            mail = original(part.content())
+            header = b"\n".join(mail.fields)
+            text = self.read(parts_of(mail), depth + 1)
+        fields = header_fields(header, only=_ENCLOSED_FIELDS)
+        return "\n".join([*(f"{name}: {value}" for name, value in fields), text]).strip()
+
+    def _first_file(self, parts: list[Part]) -> str:
+        part = next((part for part in parts if _is_file(part) and part.may_hold_text), None)
+        if part is None:
+            return ""
+        html = self._html(part)
+        return _plain(part) if html is None else html
 
 
-def _whole_quads(part: re.Match[bytes]) -> bytes:
-    """Mailing lists append footers to base64, and the prefix may end inside it."""
-    digits = b"".join(part[2].split())
-    padded = digits[:-1] if len(digits) % 4 == 1 else digits + b"A" * (-len(digits) % 4)
-    return part[1] + padded
+def _is_file(part: Part) -> bool:
+    """Whether a mail program would only offer to open it. Messages and invitations it shows."""
+    if part.type in MESSAGES or part.type == "text/calendar":
+        return False
+    return part.attached or not (
+        part.type in ("text/plain", "text/html") or "multipart/" in part.type
+    )
+
+
+def _plain(part: Part) -> str:
+    text = part.text().replace("\r", "")
+    return (text if text.isascii() else _PADDING.sub("", text)).strip()
+
+
+def _twin(part: Part, html_size: int) -> str:
+    """The plain version of some HTML counts only if that is cut short, or is mostly pictures."""
+    if sum(map(len, part.blocks)) <= html_size * 4:
+        return ""
+    text = _plain(part)
+    return text if len(_URL.sub("", text)) > html_size * 4 else ""
+
+
+def _tidy(text: str) -> str:
+    """Without padding, empty lines and runs of spaces."""
+    if not text.isascii():
+        text = _PADDING.sub("", text)
+    lines = (" ".join(line.split()) for line in text.split("\n") if line)
+    return "\n".join(filter(None, lines))
+
+
+def _links(targets: list[str]) -> list[str]:
+    kept: list[str] = []
+    hosts = Counter[str]()
+    for target in dict.fromkeys("".join(target[:LINK_KEPT].split()) for target in targets):
+        if host := host_of(target):
+            hosts[host] += 1
+            if hosts[host] <= MOST_LINKS_TO_A_HOST:
+                kept.append(target[:5].lower() + target[5:])
+    return kept[:MOST_LINKS]
+
+
+def _misleading(anchors: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    hosts = ((host_named(text), host_of(target.strip())) for text, target in anchors if "." in text)
+    found = dict.fromkeys(
+        (shown, real) for shown, real in hosts if shown and real and shown != real
+    )
+    return list(found)[:_MOST_MISLEADING]

@@ -4,35 +4,54 @@ from popfilter.mail.body import read_body
 from popfilter.mail.headers import decode_value
 from popfilter.mail.identity import message_key
 from popfilter.mail.original import Original, original
+from popfilter.mail.parts import parts_of
 from popfilter.models import Extract
 
 HEADER_KEPT = 16 * 1024
-TEXT_KEPT = 8 * 1024
-MARKUP_KEPT = 2 * 1024
 LINE_KEPT = 1000  # of the sender and the subject
 
-_ESSENTIAL = {b"from", b"subject", b"list-id", b"date", b"reply-to", b"to", b"cc"}
+# What magnets and the evidence need.
+_ESSENTIAL = (
+    *(b"from", b"subject", b"date", b"reply-to", b"to", b"cc", b"list-", b"message-id"),
+    *(b"authentication-results", b"return-path", b"x-spam", b"in-reply-to"),
+)
+_OTHER_FIELD_KEPT = 400
+# A body in one of these says nothing of the charset of the header.
+_COMMON_CHARSETS = {"utf-8", "iso-8859-1", "iso-8859-15", "windows-1252"}
 
 
 def extract(message: bytes, *, keyed: bool = True) -> Extract:
-    """Gives the same for a whole message and for its prefix."""
+    """Gives the same for a whole message and for its prefix. Only a stored one needs its key."""
     mail = original(message)
-    text, markup = read_body(
-        mail.value(b"content-type"), mail.value(b"content-transfer-encoding"), mail.body
+    parts = parts_of(mail)
+    text, markup = read_body(parts)
+    markup.partial |= mail.partial
+    charset = next((part.charset for part in parts if part.charset), "")
+    hint = "" if charset in _COMMON_CHARSETS else charset
+    return Extract(
+        message_key(message, mail) if keyed else b"",
+        _header(mail),
+        decode_value(mail.value(b"from"), hint)[:LINE_KEPT],
+        decode_value(mail.value(b"subject"), hint)[:LINE_KEPT],
+        text,
+        markup.lines(),
     )
-    text, markup = text[:TEXT_KEPT].replace("\0", ""), markup[:MARKUP_KEPT].replace("\0", "")
-    sender = decode_value(mail.value(b"from"))[:LINE_KEPT]
-    subject = decode_value(mail.value(b"subject"))[:LINE_KEPT]
-    key = message_key(message, mail) if keyed else b""
-    return Extract(key, _header(mail), sender, subject, text, markup)
 
 
 def _header(mail: Original) -> bytes:
-    """The fields that magnets need often come last, so they go first when the rest is cut."""
+    """A long header loses the ends of other fields first, and then other fields from its end."""
     header = b"\n".join(mail.fields)
-    if len(header) >= HEADER_KEPT:
-        pairs = list(zip(mail.names, mail.fields, strict=True))
-        essential = sorted((field for name, field in pairs if name in _ESSENTIAL), key=len)
-        others = [field for name, field in pairs if name not in _ESSENTIAL]
-        header = b"\n".join(essential + others)[: HEADER_KEPT - 1]
-    return header + b"\n"
+    if len(header) < HEADER_KEPT:
+        return header + b"\n"
+    essential = [name.startswith(_ESSENTIAL) for name in mail.names]
+    fields = [
+        field if needed else field[:_OTHER_FIELD_KEPT]
+        for field, needed in zip(mail.fields, essential, strict=True)
+    ]
+    room = HEADER_KEPT
+    for place in sorted(
+        range(len(fields)), key=lambda n: (0, len(fields[n])) if essential[n] else (1, n)
+    ):
+        fields[place] = fields[place][: max(room - 1, 0)]
+        room -= len(fields[place]) + 1
+    return b"\n".join(filter(None, fields)) + b"\n"

@@ -84,16 +84,19 @@ def _header_and_body(message: bytes, limits: BodyLimits) -> tuple[bytes, bytes, 
     data = message[: HEADER_BYTES + limits.raw]
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    data = (cut_prefix(data, whole=True, limits=limits) or b"").replace(b"\r", b"")
+    size = len(data)
+    long = size >= limits.raw or (size >= limits.lines and data.count(b"\n") >= limits.lines)
+    if long:
+        data = cut_prefix(data, whole=True, limits=limits) or b""
+    data = data.replace(b"\r", b"")
     if envelope := _MBOX_LINES.match(data):
         data = data[envelope.end() :]
     header, _, body = (b"", b"", data[1:]) if data.startswith(b"\n") else data.partition(b"\n\n")
     if header and not any(map(_FIELD.match, header.split(b"\n", 2))):
         header, body = b"", data
-    if b">From " in body:
+    if b">From" in body:
         body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
-    size = len(body)
-    partial = size >= limits.read or (size >= limits.lines and body.count(b"\n") >= limits.lines)
+    partial = len(body) >= limits.read or (long and body.count(b"\n") >= limits.lines)
     return header.rstrip(), cut_at_line(body, limits.read).rstrip(), partial
 
 

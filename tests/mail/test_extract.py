@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from popfilter.mail.extract import HEADER_KEPT, TEXT_KEPT, extract
+from popfilter.mail.body import TEXT_KEPT
+from popfilter.mail.extract import HEADER_KEPT, extract
 from popfilter.mail.headers import addresses, header_fields
 from popfilter.mail.splice import Splicer
 from popfilter.models import Stamp

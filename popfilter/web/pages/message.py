@@ -2,8 +2,8 @@
 
 import re
 
-from popfilter.mail.extract import TEXT_KEPT
 from popfilter.mail.headers import header_fields
+from popfilter.markup import Markup
 from popfilter.models import Extract
 from popfilter.service.accounts import account_list
 from popfilter.service.learning.judge import Judge
@@ -37,7 +37,7 @@ async def show(context: PageContext) -> Response:
         message=message,
         extract=extract,
         choices=await choices(context),
-        accounts=await account_list.read(context.services),
+        accounts=await account_list.read(context.home),
         magnet=next((rule for rule in rules if rule.id == message.magnet_id), None),
         **(_reasons(context.services.classifier.judge, extract) if extract else {}),
     )
@@ -62,7 +62,7 @@ def _reasons(judge: Judge, extract: Extract) -> dict[str, object]:
         "unlisted": sum(clue.weight for clue in explanation.clues if clue not in junk + good),
         "subject": marked(extract.subject, weights["subject"]),
         "text": marked(re.sub(r"\n\s*\n", "\n\n", extract.text.strip()), weights["body"]),
-        "cut": len(extract.text) >= TEXT_KEPT,
+        "cut": Markup.parse(extract.markup).partial,
         "fields": [
             (name, value, weights["field"].get(name.lower(), 0))
             for name, value in header_fields(extract.header)
