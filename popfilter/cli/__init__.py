@@ -10,7 +10,17 @@ import sys
 import click
 
 from popfilter import __version__
-from popfilter.cli import accounts, backup, daemon, evaluate, judging, popfile, reports, teaching
+from popfilter.cli import (
+    accounts,
+    backup,
+    daemon,
+    evaluate,
+    judging,
+    popfile,
+    reports,
+    saved_mail,
+    teaching,
+)
 from popfilter.cli.common import warn
 from popfilter.cli.logs import log_warnings
 from popfilter.models import PopfilterError
@@ -22,8 +32,8 @@ from popfilter.models import PopfilterError
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         *(daemon.serve, daemon.demo, daemon.open_ui, daemon.autostart),
-        *(accounts.doctor, accounts.sign_in, teaching.train, teaching.reclassify),
-        *(judging.classify, judging.explain, judging.filter_message, evaluate.evaluate),
+        *(accounts.doctor, accounts.sign_in, saved_mail.train, teaching.reclassify),
+        *(saved_mail.classify, judging.explain, judging.filter_message, evaluate.evaluate),
         *(reports.history, reports.stats, backup.backup, backup.restore, popfile.import_popfile),
     ],
 )

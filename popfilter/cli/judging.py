@@ -1,47 +1,20 @@
-"""Verdicts on mail that does not come through the proxy: classify, explain and filter."""
+"""Verdicts on mail that does not come through the proxy: explain and filter."""
 
 import sys
-from collections.abc import Sequence
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from popfilter.cli.common import PATH, Place, command, json_option, say, say_json
-from popfilter.cli.reading import paths_argument, reading
-from popfilter.models import Method, PopfilterError
+from popfilter.cli.common import PATH, Place, command, say
+from popfilter.cli.reading import one_message
+from popfilter.models import Method
 
 if TYPE_CHECKING:
     from popfilter.engine.results import Clue, Explanation
     from popfilter.service.learning.judge import Judge
 
 _CLUES_SHOWN = 10
-
-
-@command()
-@paths_argument
-@json_option
-def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
-    """Give a verdict on each saved message. Stores nothing.
-
-    Example: popfilter classify ~/Mail/Inbox --json
-    """
-    import asyncio
-
-    from popfilter.service.learning.learner import current_judge
-    from popfilter.service.teaching import saved_mail
-
-    async def work(judge: "Judge") -> None:
-        with reading(paths, skip_special=False, bar=not sys.stdout.isatty()) as mail:
-            async for batch in saved_mail.classify(judge, mail):
-                for it in batch:
-                    if as_json:
-                        say_json(it._asdict())
-                    else:
-                        say(f"{it.bucket:<12} {it.score:.4f}  {it.path}:{it.number}  {it.subject}")
-
-    asyncio.run(work(place.in_home(current_judge)))
 
 
 @command()
@@ -52,13 +25,9 @@ def explain(place: Place, path: Path) -> None:
     Example: popfilter explain offer.eml
     """
     from popfilter.service.learning.learner import current_judge
-    from popfilter.service.teaching.saved_mail import extracts
 
-    with reading([path], skip_special=False, bar=False) as mail:
-        found = list(islice(mail, 2))
-    if len(found) > 1:
-        raise PopfilterError(f"{path} holds several messages; save one as .eml, or use `classify`.")
-    judge, content = place.in_home(current_judge), extracts(found)[0]
+    content = one_message(path)
+    judge = place.in_home(current_judge)
     verdict = judge.verdict(content)
     say(f"Subject: {content.subject}")
     say(f"Verdict: {verdict.name} (probability of junk {verdict.score:.4f})")

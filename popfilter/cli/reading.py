@@ -4,53 +4,53 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from popfilter.cli.common import PATH, warn
-from popfilter.mail.mailboxes import Progress, Remark, Saved, read_mail
+
+if TYPE_CHECKING:
+    from popfilter.models import Extract
+    from popfilter.service.teaching.saved_mail import SavedMail
 
 paths_argument = click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 
 
 @contextmanager
-def reading(paths: Sequence[Path], *, skip_special: bool, bar: bool) -> Iterator[Iterator[Saved]]:
+def reading(paths: Sequence[Path]) -> Iterator["SavedMail"]:
     """Bad files are named as they come and the rest go on; the command then exits with 1."""
-    progress, failed, found = Progress(), False, False
+    from popfilter.service.teaching.saved_mail import SavedMail
 
-    def remark(remark: Remark) -> None:
-        nonlocal failed
-        failed |= remark.failure
-        warn(remark.sentence)
-
-    def mail() -> Iterator[Saved]:
-        nonlocal found
-        for saved in read_mail(paths, remark, progress, skip_special=skip_special):
-            found = True
-            yield saved
-
-    if bar and sys.stderr.isatty():
-        with _bar(progress):
-            yield mail()
-    else:
-        yield mail()
-    if not (found or failed):
+    mail = SavedMail({path: str(path) for path in paths}, lambda remark: warn(remark.sentence))
+    yield mail
+    if not (mail.found or mail.failed):
         warn("No mail was found there; name .eml files, mbox files or Maildirs.")
-    if failed or not found:
+    if mail.failed or not mail.found:
         sys.exit(1)
 
 
+def one_message(path: Path) -> "Extract":
+    with reading([path]) as mail:
+        found = mail.only_message()
+    assert found
+    return found
+
+
 @contextmanager
-def _bar(progress: Progress) -> Iterator[None]:
+def progress_bar(mail: "SavedMail", title: str, *, wanted: bool = True) -> Iterator[None]:
+    if not (wanted and sys.stderr.isatty()):
+        yield
+        return
     from rich.console import Console
     from rich.live import Live
     from rich.progress import Progress as Bars
 
     bars = Bars()
-    task = bars.add_task("Reading mail")
+    task = bars.add_task(title)
 
     def drawn() -> Bars:
-        bars.update(task, total=progress.total or None, completed=progress.done)
+        bars.update(task, total=mail.size or None, completed=mail.done)
         return bars
 
     console = Console(stderr=True)

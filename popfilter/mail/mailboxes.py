@@ -1,35 +1,31 @@
-"""Finds saved mail as people have it: files, mboxes, Maildirs and mail clients' own folders."""
+"""Finds saved mail as people have it: files, mboxes, Maildirs, clients' folders and zip exports."""
 
+import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from popfilter.mail import mailfile
+from popfilter.mail.folders import Folder, levels_of
+from popfilter.special_folders import role_of_name
 
-SINGLE_MESSAGE = (".eml", ".emlx")
+# Mail packs to a fifth or so. An archive that unpacks to far more is made to waste time.
+UNPACKED_AT_LEAST = 256 * 1024**2
+UNPACKED_RATIO = 100
+TOO_LARGE_UNPACKED = (
+    f"too large: it unpacks to over {UNPACKED_AT_LEAST >> 20} MB and over {UNPACKED_RATIO} times "
+    "its size; unpack it yourself if it is really mail"
+)
+
+_SINGLE_MESSAGE = re.compile(r"(?i:\.emlx?(?:\.gz)?)$|(?:^|[/\\])(?:cur|new)[/\\]\d[^/\\]*$")
 _TRASHED_IN_MAILDIR = re.compile(r"[:;!]2,[A-Z]*T[A-Za-z]*$")
 _INDEXES = (".msf", ".mozmsgs")  # Thunderbird's, which quote mail
-# Not worth a remark when they turn out not to be mail.
-_BOOKKEEPING = re.compile(
-    r".*\.(dat|plist|json|html|sqlite|index|ids|lock)|table_of_contents|index"
-    r"|(dovecot|courier).*|maildirfolder|maildirsize|subscriptions|thumbs\.db|desktop\.ini",
-    re.IGNORECASE,
-)
-# With the names that Thunderbird, Apple Mail, Outlook and Gmail give them, and a Maildir's dots.
-_SPECIAL_FOLDER = re.compile(
-    r"(\..*\.|\.)?(junk( e-?mail| mail)?|spam|bulk( mail)?|trash|bin|deleted( items| messages)?"
-    r"|sent( items| mail| messages)?|drafts?|templates|outbox|unsent messages)"
-    r"(-\d+)?(\.sbd|\.mbox)?",
-    re.IGNORECASE,
-)
-
-
-class Saved(Struct, frozen=True):
-    path: str
-    number: int  # its place in that file, from 1
-    start: bytes  # as much as is ever classified
+_DEEPEST = 50  # directories in an archive
+_NUMBERED_OR_TYPED = re.compile(r"[\d.]")
 
 
 class Remark(Struct, frozen=True):
@@ -37,103 +33,183 @@ class Remark(Struct, frozen=True):
     failure: bool = False  # mail that was asked for could not be read
 
 
-class Progress(Struct):
-    """In bytes."""
-
-    total: int = 0
-    done: int = 0
-
-
-class _File(Struct, frozen=True):
-    path: Path
+class File(Struct, frozen=True):
+    path: str
+    member: str  # of the zip archive at `path`, or empty
+    title: str  # what the user calls it
     size: int
     named: bool
-    single: bool
+    single: bool  # it is one message, whatever its body says
+    around: Folder  # of the directory that it is in
+    above: tuple[str, ...]  # the levels above its own, if it turns out to be a folder
+    name: str
+
+    def folder(self, *, one_message: bool) -> Folder:
+        """A mailbox called Work is a folder even with one message. A file called 17 is not."""
+        if self.single or self.name == "mbox":  # Apple Mail and readpst name the directory instead
+            return self.around
+        levels = levels_of(self.name)
+        like_message = _NUMBERED_OR_TYPED.search(self.name) and levels == (self.name,)
+        if one_message and like_message and not role_of_name(self.name):
+            return self.around
+        return Folder(self.above + levels, self.named)
 
 
-def read_mail(
-    paths: Iterable[Path],
-    remark: Callable[[Remark], None],
-    progress: Progress,
-    *,
-    skip_special: bool = False,
-) -> Iterator[Saved]:
-    """`skip_special` leaves out Junk, Trash, Sent and Drafts, unless they are among `paths`."""
-    finder = _Finder(remark, skip_special)
-    files = [file for path in paths for file in finder.find(path, named=True)]
-    progress.total = sum(file.size for file in files)
-    for file in files:
-        done = progress.done + file.size
-        try:
-            yield from _read(file, remark, progress)
-        except OSError as error:
-            remark(_unreadable(file.path, error))
-        except mailfile.NotMailError as error:
-            if file.named or not _BOOKKEEPING.fullmatch(file.path.name):
-                remark(Remark(f"{file.path} is {error}.", file.named or error.may_hold_mail))
-        progress.done = done
+_Archived: TypeAlias = "dict[str, _Archived] | zipfile.ZipInfo"
 
 
-def _read(file: _File, remark: Callable[[Remark], None], progress: Progress) -> Iterator[Saved]:
-    def blocks() -> Iterator[bytes]:
-        while block := stream.read(mailfile.BLOCK):
-            progress.done += len(block)
-            yield block
+class _Entry(Struct, frozen=True):
+    """A file or a directory, on the disk or in an archive."""
 
-    deleted = 0
-    with file.path.open("rb") as stream:
-        for number, start in enumerate(mailfile.messages(blocks(), single=file.single), 1):
-            if mailfile.is_deleted(start) and not (file.named and file.single):
-                deleted += 1
-            else:
-                yield Saved(str(file.path), number, start)
-    if deleted:
-        remark(Remark(f"Skipped {deleted} deleted or moved in {file.path}."))
+    path: str
+    title: str
+    name: str
+    archived: "_Archived | None" = None
 
 
-def _unreadable(path: Path, error: OSError) -> Remark:
-    return Remark(f"Cannot read {path} ({error.strerror}); check the path and permissions.", True)
+def unpacked_limit(packed: int) -> int:
+    return max(UNPACKED_AT_LEAST, UNPACKED_RATIO * packed)
 
 
-def _in_maildir(path: Path) -> bool:
-    return path.parent.name in ("cur", "new") and path.parent.with_name("cur").is_dir()
+def unreadable(title: str, error: Exception) -> Remark:
+    if isinstance(error, OSError) and error.strerror:
+        return Remark(
+            f"Cannot read {title} ({error.strerror}); check the path and permissions.", True
+        )
+    return Remark(f"{title} is damaged or cut short; export or download it again.", True)
+
+
+def find(paths: Mapping[Path, str], remark: Callable[[Remark], None]) -> list[File]:
+    """`paths` gives what the user calls each, which for an upload is not its place on the disk."""
+    finder = _Finder(remark, several=len(paths) > 1)
+    nowhere = Folder((), named=True)
+    return [
+        file
+        for path, title in paths.items()
+        # abspath gives "." and ".." a name, and unlike resolve() leaves a link its own.
+        for file in finder.find(
+            _Entry(str(path), title, Path(os.path.abspath(title)).name),  # noqa: PTH100
+            nowhere,
+            (),
+            named=True,
+        )
+    ]
 
 
 class _Finder:
-    def __init__(self, remark: Callable[[Remark], None], skip_special: bool) -> None:
+    def __init__(self, remark: Callable[[Remark], None], *, several: bool) -> None:
         self._remark = remark
-        self._skip_special = skip_special
+        self._several = several
         self._visited: set[Path] = set()
 
-    def find(self, path: Path, *, named: bool) -> Iterator[_File]:
-        if path.name.endswith(_INDEXES):
+    def find(
+        self, entry: _Entry, around: Folder, above: tuple[str, ...], *, named: bool = False
+    ) -> Iterator[File]:
+        if entry.name.endswith(_INDEXES):
             return
         try:
-            if path.is_dir():
-                yield from self._walk(path)
-            # Thunderbird keeps an empty file for an empty folder.
-            elif (size := path.stat().st_size) or named:
-                single = path.suffix.lower() in SINGLE_MESSAGE or _in_maildir(path)
-                yield _File(path, size, named, single)
+            if (children := self._children(entry, named)) is not None:
+                yield from self._walk(entry, children, around, above, named)
+            elif file := self._file(entry, around, above, named):
+                yield file
         except OSError as error:
-            self._remark(_unreadable(path, error))
+            self._remark(unreadable(entry.title, error))
+        except mailfile.NotMailError as error:
+            self._remark(Remark(f"{entry.title} is {error}.", True))
 
-    def _walk(self, folder: Path) -> Iterator[_File]:
-        if (real := folder.resolve()) in self._visited:
-            return
-        self._visited.add(real)
-        names = sorted(path.name for path in folder.iterdir())
-        if "prefs.js" in names:  # a Thunderbird profile
-            names = [name for name in names if name in ("Mail", "ImapMail")]
-        maildir = "cur" in names
-        for name in names:
-            if _TRASHED_IN_MAILDIR.search(name):
-                continue
-            path = folder / name
+    def _file(
+        self, entry: _Entry, around: Folder, above: tuple[str, ...], named: bool
+    ) -> File | None:
+        if entry.archived is None or isinstance(entry.archived, dict):
+            member, size = "", Path(entry.path).stat().st_size
+        else:
+            member, size = entry.archived.filename, entry.archived.file_size
+        if not (size or named):  # Thunderbird keeps an empty file for an empty folder
+            return None
+        single = bool(_SINGLE_MESSAGE.search(entry.title))
+        return File(entry.path, member, entry.title, size, named, single, around, above, entry.name)
+
+    def _children(self, entry: _Entry, named: bool) -> dict[str, _Entry] | None:
+        """None for a file."""
+        tree = entry.archived
+        if tree is None and (path := Path(entry.path)).is_dir():
+            if (real := path.resolve()) in self._visited:
+                return {}
+            self._visited.add(real)
+            return {
+                child.name: _Entry(str(child), str(child), child.name)
+                for child in sorted(path.iterdir(), key=str)
+            }
+        if tree is None and (named or entry.name.lower().endswith(".zip")) and _is_zip(entry.path):
+            tree = _zip_tree(entry.path)
+        if not isinstance(tree, dict):
+            return None
+        return {
+            name: _Entry(entry.path, f"{entry.title}/{name}", name, tree[name])
+            for name in sorted(tree)
+        }
+
+    def _walk(
+        self,
+        entry: _Entry,
+        children: dict[str, _Entry],
+        around: Folder,
+        above: tuple[str, ...],
+        named: bool,
+    ) -> Iterator[File]:
+        maildir = "cur" in children or {"new", "tmp"} <= children.keys()
+        if named or not _is_mere_storage(entry):
+            own = above + levels_of(entry.name)
+            # The one folder that was named is where paths begin, and is no part of them.
+            around, above = Folder(own, named), () if named and not self._several else own
+            is_account = maildir and any(
+                name.startswith(".") and name[1:2].isalnum() for name in children
+            )
+            if (is_account or entry.name.lower().lstrip(".") == "maildir") and not around.role:
+                around = Folder((*above, "Inbox"), named and not is_account)
+        if "prefs.js" in children:  # a Thunderbird profile
+            children = {name: it for name, it in children.items() if name in ("Mail", "ImapMail")}
+        for name, child in children.items():
             # A Maildir's subfolders begin with a dot, and its tmp holds unfinished mail.
-            if name == "tmp" if maildir else name.startswith("."):
-                continue
-            if self._skip_special and _SPECIAL_FOLDER.fullmatch(name):
-                self._remark(Remark(f"Skipped {path}; name it to train on it."))
-            else:
-                yield from self.find(path, named=False)
+            hidden = name == "tmp" if maildir else name.startswith((".", "__MACOSX"))
+            attachments = name == "Attachments" and "Messages" in children  # Apple Mail's
+            if not (hidden or attachments or _TRASHED_IN_MAILDIR.search(name)):
+                yield from self.find(child, around, above)
+
+
+def _is_mere_storage(directory: _Entry) -> bool:
+    """Maildirs, and Apple Mail within an .mbox, spread one folder over several directories."""
+    in_apple_mailbox = any(part.endswith(".mbox") for part in Path(directory.title).parts[:-1])
+    return directory.name in ("cur", "new") or (
+        in_apple_mailbox and bool(re.fullmatch(r"Data|Messages|\d|[0-9A-F-]{36}", directory.name))
+    )
+
+
+def _is_zip(path: str) -> bool:
+    if not Path(path).is_file():  # what is read from a pipe is gone
+        return False
+    with Path(path).open("rb") as file:
+        return file.read(len(mailfile.ZIP)) == mailfile.ZIP
+
+
+def _zip_tree(path: str) -> "dict[str, _Archived]":
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise mailfile.NotMailError("damaged or cut short; export or download it again") from None
+    if sum(member.file_size for member in members) > unpacked_limit(Path(path).stat().st_size):
+        raise mailfile.NotMailError(TOO_LARGE_UNPACKED)
+    root: dict[str, _Archived] = {}
+    for member in members:
+        # zipfile bounds the memory of no other method.
+        plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if member.flag_bits & 1 or not plain:
+            raise mailfile.NotMailError("encrypted, or packed in an unusual way; unpack it first")
+        *directories, name = re.split(r"[/\\]+", member.filename.removeprefix("./").lstrip("/"))
+        node: _Archived = root
+        for directory in directories[:_DEEPEST]:
+            node = node.setdefault(directory, {}) if isinstance(node, dict) else node
+        if isinstance(node, dict):
+            node[name] = member
+    return root

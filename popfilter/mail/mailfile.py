@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import IO
 
 from popfilter.mail.prefix import BLANK_LINE, MAX_PREFIX
 
 BLOCK = 1 << 20
+CLIENT_FIELDS_WITHIN = 4096  # bytes; mail clients and exports put their own fields on top
+GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
 _BOM = b"\xef\xbb\xbf"
 _LONGEST_SEPARATOR = 1400
@@ -30,8 +33,11 @@ _EXPUNGED = 0x0008
 _OTHER_FORMATS = {
     b"!BDN": "an Outlook data file; import it into Thunderbird, or convert it with readpst",
     b"\xd0\xcf\x11\xe0": "an Outlook .msg or Office file; save the message as .eml instead",
-    b"PK\x03\x04": "a zip archive; unpack it first",
-    b"\x1f\x8b": "a gzip archive; unpack it first",
+    ZIP: "a zip archive that cannot be opened here; unpack it first",
+    GZIP: "gzipped twice; unpack it first",
+    b"BZh9": "a bzip2 archive; unpack it first",
+    b"\x28\xb5\x2f\xfd": "a zstd archive; unpack it first",
+    b"7z\xbc\xaf": "a 7-Zip archive; unpack it first",
     b"\xfd7zXZ": "an xz archive; unpack it first",
     b"\xff\xfe": "UTF-16 text; save the message again from the mail client, as .eml",
     b"\xfe\xff": "UTF-16 text; save the message again from the mail client, as .eml",
@@ -50,9 +56,7 @@ def messages(blocks: Iterable[bytes], *, single: bool) -> Iterator[bytes]:
     """The start of each message. A `single` message is never split, whatever its body says."""
     rest = iter(blocks)
     first = next(rest, b"")
-    for magic, what in _OTHER_FORMATS.items():
-        if first.startswith(magic):
-            raise NotMailError(what, may_hold_mail=True)
+    _refuse_other_formats(first)
     first = first.removeprefix(_BOM).lstrip(b"\r\n")
     if _LONE_CR.match(first):
         # Classic Mac OS ends lines with CR alone.
@@ -60,12 +64,39 @@ def messages(blocks: Iterable[bytes], *, single: bool) -> Iterator[bytes]:
     if length := _EMLX_LENGTH.match(first):
         # Apple Mail puts a byte count before the message, and a property list after it.
         first = first[length.end() : length.end() + int(length[1])]
-    if first.startswith(b"From ") and not single and _SEPARATOR.match(b"\n" + first[:2000]):
+    if not single and is_mbox(first):
         yield from _split(chain([b"\n" + first], rest))
     elif _COMMON_FIELD.search(_header(first)):
         yield first[:MAX_PREFIX]
     else:
         raise NotMailError("not mail; use .eml files, mbox files or Maildirs")
+
+
+def _refuse_other_formats(start: bytes) -> None:
+    for magic, what in _OTHER_FORMATS.items():
+        if start.startswith(magic):
+            raise NotMailError(what, may_hold_mail=True)
+    if start.startswith((b"ustar\0", b"ustar  \0"), 257):
+        raise NotMailError("a tar archive; unpack it first", may_hold_mail=True)
+
+
+def is_mbox(start: bytes) -> bool:
+    return start.startswith(b"From ") and bool(_SEPARATOR.match(b"\n" + start[:2000]))
+
+
+def messages_between(mbox: IO[bytes], start: int, end: int) -> Iterator[bytes]:
+    """The start of each message whose separator begins in this range of an mbox's bytes."""
+    mbox.seek(max(start - 1, 0))
+    data = mbox.read(end - start + MAX_PREFIX + 2 * _LONGEST_SEPARATOR)
+    if start == 0:
+        data = b"\n" + data
+    separator = _SEPARATOR.search(data, 0, end - start + _LONGEST_SEPARATOR)
+    while separator and separator.start() < end - start:
+        begin = separator.end()
+        separator = _SEPARATOR.search(data, begin)
+        yield data[
+            begin : min(separator.start() + 1 if separator else len(data), begin + MAX_PREFIX)
+        ]
 
 
 def _split(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -89,7 +120,7 @@ def _header(message: bytes) -> bytes:
 
 def is_deleted(message: bytes) -> bool:
     """Thunderbird only marks a moved or deleted message, until the folder is compacted."""
-    if b"X-Mozilla-Status:" not in message:
+    if message.find(b"X-Mozilla-Status:", 0, CLIENT_FIELDS_WITHIN) < 0:
         return False
     status = _MOZILLA_STATUS.search(_header(message))
     return bool(status and int(status[1], 16) & _EXPUNGED)

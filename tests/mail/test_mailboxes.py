@@ -1,10 +1,14 @@
+import gzip
+import io
+import zipfile
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from popfilter.mail import mailfile
+from popfilter.mail import batches, mailboxes, mailfile
 from popfilter.mail.extract import extract
-from popfilter.mail.mailboxes import Progress, read_mail
+from popfilter.mail.mailboxes import find
 from popfilter.mail.prefix import MAX_PREFIX
 from tests.support.letters import ham, mail, mbox
 
@@ -15,15 +19,35 @@ def lay_out(root, files):
         (root / name).write_bytes(content)
 
 
-def read(*paths, **options):
-    remarks, progress = [], Progress()
-    found = [extract(s.start) for s in read_mail(paths, remarks.append, progress, **options)]
-    assert progress.done == progress.total
+def saved(*paths):
+    remarks, found = [], []
+    files = find({path: str(path) for path in paths}, remarks.append)
+    for batch in batches.batches(files, remarks.append):
+        mail, findings = batches.read(batch)
+        found += mail
+        remarks += findings.remarks
     return found, remarks
 
 
-def subjects(*paths, **options):
-    return sorted(found.subject for found in read(*paths, **options)[0])
+def read(*paths):
+    found, remarks = saved(*paths)
+    return [extract(it.start) for it in found], remarks
+
+
+def subjects(*paths):
+    return sorted(found.subject for found in read(*paths)[0])
+
+
+def folders(*paths):
+    return {extract(it.start).subject: it.folder.title for it in saved(*paths)[0]}
+
+
+def zipped(files):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
 
 
 MESSAGE = mail("Plans", "One.\n\nFrom here on, two.\nThree.")
@@ -44,7 +68,14 @@ UNIX = MESSAGE.replace(b"\r\n", b"\n")
         ("quoted.mbox", mbox([MESSAGE.replace(b"\nFrom here", b"\n>From here")])),
         ("Plans.mbox/mbox", mbox([UNIX])),
         ("Maildir/cur/1.host:2,S", UNIX),
+        ("Maildir/cur/1.host,S=90:2,S", gzip.compress(UNIX, mtime=0)),
+        ("a.eml.gz", gzip.compress(MESSAGE, mtime=0)),
+        ("Inbox.gz", gzip.compress(mbox([MESSAGE]), mtime=0)),
+        ("Inbox", gzip.compress(mbox([MESSAGE]), mtime=0)),
+        ("export.zip", zipped({"Mail/a.eml": MESSAGE, "__MACOSX/._a.eml": b"x", "a.html": b"x"})),
+        ("export.zip", zipped({"Mail\\Inbox.mbox.gz": gzip.compress(mbox([MESSAGE]))})),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_message_is_the_same_in_every_form(tmp_path, name, content):
     lay_out(tmp_path, {name: content})
@@ -63,10 +94,42 @@ def test_an_mbox_splits_the_same_in_any_blocks(sizes):
     assert list(mailfile.messages(blocks, single=False)) == [m + b"\r\n" for m in messages]
 
 
+@given(st.integers(20, 3000))
+def test_an_mbox_splits_the_same_in_any_ranges(size):
+    messages = [ham(n) for n in range(12)]
+    data = mbox(messages)
+    found = [
+        message
+        for start in range(0, len(data), size)
+        for message in mailfile.messages_between(io.BytesIO(data), start, start + size)
+    ]
+    assert found == [m + b"\r\n" for m in messages]
+
+
+@pytest.mark.parametrize("name", ["box.gz", "box.zip"])
+def test_an_archive_that_unpacks_to_too_much_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(mailboxes, "UNPACKED_AT_LEAST", 1000)
+    content = mbox([mail("big", "x" * 3_000_000)])
+    packed = gzip.compress(content) if name == "box.gz" else zipped({"box": content})
+    lay_out(tmp_path, {name: packed})
+    found, (remark,) = saved(tmp_path)
+    assert (found, remark.failure, "too large" in remark.sentence) == ([], True, True)
+
+
+@pytest.mark.parametrize("name", ["box.gz", "box.zip"])
+def test_an_archive_that_was_cut_short_is_named(tmp_path, name):
+    content = mbox(map(ham, range(50)))
+    packed = gzip.compress(content) if name == "box.gz" else zipped({"box": content})
+    lay_out(tmp_path, {name: packed[:-40], "good.eml": MESSAGE})
+    found, (remark,) = read(tmp_path)
+    assert "Plans" in [it.subject for it in found]
+    assert (remark.failure, f"{name} is damaged" in remark.sentence) == (True, True)
+
+
 def test_only_the_start_of_a_huge_message_is_held(tmp_path):
     lay_out(tmp_path, {"box": mbox([mail("big", "x" * 3_000_000), mail("small")])})
-    found = list(read_mail([tmp_path], print, Progress()))
-    assert [len(saved.start) for saved in found] == [MAX_PREFIX, len(mail("small")) + 2]
+    found = saved(tmp_path)[0]
+    assert [len(it.start) for it in found] == [MAX_PREFIX, len(mail("small")) + 2]
 
 
 @pytest.mark.parametrize(
@@ -107,18 +170,63 @@ def test_a_thunderbird_profile(tmp_path):
             **{f"{local}/{n}": mbox([mail(n)]) for n in ("Junk", "Trash", "Sent", "Drafts")},
         },
     )
-    found, remarks = read(tmp_path, skip_special=True)
-    assert [it.subject for it in found] == ["kept", "nested"]
-    assert len(remarks) == 6
-    assert all(r.sentence.startswith("Skipped") and not r.failure for r in remarks)
-    assert subjects(tmp_path / local / "Junk", skip_special=True) == ["Junk"]
-    assert len(subjects(tmp_path)) == 7
+    assert saved(tmp_path)[1] == []
+    assert folders(tmp_path / local) == {
+        "kept": "Inbox",
+        "nested": "Inbox/Dovecot",
+        "old": "Trash/Old",
+        **{name: name for name in ("Junk", "Trash", "Sent", "Drafts")},
+    }
 
 
 def test_a_maildir(tmp_path):
     names = ["cur/1:2,S", "cur/2:2,ST", "new/3", "tmp/4", ".Lists/cur/5", ".INBOX.Junk/cur/6"]
     lay_out(tmp_path, {name: mail(name) for name in names} | {"dovecot-uidlist": b"3 V1"})
-    assert subjects(tmp_path, skip_special=True) == [".Lists/cur/5", "cur/1:2,S", "new/3"]
+    lay_out(tmp_path, {".Entw&APw-rfe/cur/7": mail("draft")})
+    assert folders(tmp_path) == {
+        "cur/1:2,S": "Inbox",
+        "new/3": "Inbox",
+        ".Lists/cur/5": "Lists",
+        ".INBOX.Junk/cur/6": "INBOX/Junk",
+        "draft": "Entwürfe",
+    }
+
+
+def test_a_directory_of_messages_is_one_folder(tmp_path):
+    apple = "Trips.mbox/0A1B2C3D-0000-4000-8000-0123456789AB/Data/1"
+    lay_out(
+        tmp_path,
+        {
+            "Work/17": mbox([mail("numbered")]),
+            "Work/Plan.eml": mail("typed"),
+            "Archives/2024": mbox([mail("first"), mail("second")]),
+            f"{apple}/Messages/1.emlx": mail("apple"),
+            f"{apple}/Attachments/1/a.eml": mail("attached"),
+        },
+    )
+    assert folders(tmp_path) == {
+        **dict.fromkeys(["numbered", "typed"], "Work"),
+        **dict.fromkeys(["first", "second"], "Archives/2024"),
+        "apple": "Trips",
+    }
+
+
+@pytest.mark.parametrize(
+    ("fields", "folder"),
+    [
+        ("X-Gmail-Labels: Important,Inbox,Opened,Category Personal", "Inbox"),
+        ("X-Gmail-Labels: Opened,IMAP_$NotJunk", "Archived"),
+        ('X-Gmail-Labels: Inbox,"Bills, paid",Starred', "Bills, paid"),
+        ("X-Gmail-Labels: Work,\n Work/Clients", "Work/Clients"),
+        ("X-Gmail-Labels: Work,Spam", "Spam"),
+        ("X-Gmail-Labels: Work,Sent", "Sent"),
+        ("X-Gmail-Labels: =?UTF-8?Q?Papierkorb,Ge=C3=B6ffnet?=", "Papierkorb"),
+        ("Received: by mx.example\nX-Gmail-Labels: Sent", "export"),
+    ],
+)
+def test_takeout_labels(tmp_path, fields, folder):
+    lay_out(tmp_path, {"export.mbox": mbox([f"{fields}\n".encode() + mail("Hi")])})
+    assert folders(tmp_path) == {"Hi": folder}
 
 
 def test_what_is_not_mail_is_named_and_the_rest_go_on(tmp_path):

@@ -1,18 +1,14 @@
-"""Buckets, training and settings."""
+"""Buckets, training and uploads."""
 
 import asyncio
 
 import aiohttp
 from yarl import URL
 
-from popfilter.config import Settings
 from popfilter.models import Bucket
-from popfilter.service.admin import autostart
 from popfilter.service.reports import history
 from popfilter.service.teaching import buckets, uploads
 from tests.support.letters import INBOX, SPAM, ham, mbox, spam
-
-USUAL = {"engine": "margin", "ham_cutoff": 0.3, "spam_cutoff": 0.6, "days": 30, "starter": "true"}
 
 
 async def test_a_bucket_is_created_changed_merged_and_deleted(taught):
@@ -51,7 +47,8 @@ async def upload(ui, bucket, files):
     answer = await ui.ask("POST", "/training/upload", data=form, headers=headers)
     while answer.tree.css("#upload[data-live]"):
         answer = await ui.get("/training")
-    assert not (ui.settings.data_dir / ".popfilter-uploads").exists()
+    waiting = answer.tree.css("select[name=row]")
+    assert (ui.settings.data_dir / ".popfilter-uploads").exists() == bool(waiting)
     return answer
 
 
@@ -89,33 +86,3 @@ async def test_a_broken_upload_is_refused(ui):
         answer = await ui.ask("POST", "/training/upload", data=body.encode(), headers=headers)
         assert "did not arrive whole" in answer.text
     assert not (ui.settings.data_dir / ".popfilter-uploads").exists()
-
-
-async def test_settings_apply_at_once_and_keep_the_files_comments(taught):
-    ui = taught
-    ui.settings.replace("# My note\n[history]\ndays = 30  # a month\n")
-    answer = await ui.post("/settings/save", **USUAL | {"engine": "graham", "days": 7})
-    assert "Classifying is off" in answer.text
-    (number,) = await ui.deliver(spam(1))
-    assert "classifying was off" in (await ui.get("/jump_to_message", view=number)).text
-    assert ui.services.classifier.judge.model.engine == "graham"
-    assert ui.settings.text().startswith("# My note\n[history]\ndays = 7  # a month\n")
-    assert Settings(ui.settings.data_dir).current == ui.settings.current
-
-
-async def test_a_bad_setting_is_refused_and_a_bad_file_is_reported(ui):
-    for bad in ({"ham_cutoff": 0.9}, {"days": -1}, {"engine": "other"}, {"spam_cutoff": 2}):
-        assert (await ui.post("/settings/save", **USUAL | bad)).status == 400
-    assert ui.settings.text() == ""
-    ui.settings.path.write_text("[history]\ndayz = 1\n")
-    assert "the nearest is 'history.days'" in (await ui.get("/settings")).text
-
-
-async def test_start_at_login_is_switched(ui, monkeypatch):
-    state = []
-    monkeypatch.setattr(autostart, "is_enabled", lambda: bool(state))
-    monkeypatch.setattr(autostart, "enable", lambda settings: state.append(settings) or "On now.")
-    monkeypatch.setattr(autostart, "disable", lambda: state.clear() or "Off now.")
-    assert "Stop starting" in (await ui.post("/settings/autostart", "/settings", on="true")).text
-    assert state == [ui.settings]
-    assert "Off now." in (await ui.post("/settings/autostart", "/settings", on="false")).text

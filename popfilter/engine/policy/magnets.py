@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from popfilter.addresses import canonical
-from popfilter.models import Magnet, MagnetField, PopfilterError
+from popfilter.models import FieldError, Magnet, MagnetField
 from popfilter.text import whole_words
 
 ADDRESS_FIELDS = (MagnetField.FROM, MagnetField.TO, MagnetField.CC)
@@ -55,11 +55,14 @@ def normalised(field: MagnetField, typed: str) -> str:
         elif value.endswith("@") and value != "@":
             value += "*"
     if not value or len(value) > MAX_LENGTH or "\0" in value:
-        raise PopfilterError(f"Give the magnet some text to match, up to {MAX_LENGTH} characters.")
+        raise FieldError(
+            f"Give the magnet some text to match, up to {MAX_LENGTH} characters.", "value"
+        )
     if field in ADDRESS_FIELDS and not (_WILDCARD.search(value) or is_address_or_domain(value)):
-        raise PopfilterError(
+        raise FieldError(
             f"{typed!r} is not an address or a domain; write ann@example.com or example.com, "
-            f"or *{value}* to find that text anywhere in the field."
+            f"or *{value}* to find that text anywhere in the field.",
+            "value",
         )
     return value
 

@@ -59,6 +59,11 @@ async def current(sql: Sql, config: Config) -> frozenset[str]:
     return frozenset(address for address in written_to if _mailbox(address) not in mailboxes)
 
 
+async def count(home: Home) -> int:
+    async with home.database.reading() as sql:
+        return len(await current(sql, home.settings.current))
+
+
 def _mailbox(address: str) -> str:
     """Mail to ann+shop@example.com goes to ann@example.com."""
     return _TAG.sub("", address) if "+" in address else address

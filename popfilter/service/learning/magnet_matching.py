@@ -6,6 +6,7 @@ from popfilter.authentication import Outcome, authentication
 from popfilter.engine.policy.magnets import ADDRESS_FIELDS, Magnets, Mailbox
 from popfilter.mail.headers import addresses, header_fields
 from popfilter.models import Bucket, Extract, Magnet, MagnetField
+from popfilter.spelling import plain_spelling
 
 
 class MagnetMatcher:
@@ -33,7 +34,9 @@ class MagnetMatcher:
 def compared(extract: Extract, field: MagnetField) -> list[Mailbox]:
     """What a magnet on this field is compared with."""
     if field is MagnetField.SUBJECT:
-        return [("", extract.subject)]
+        return [
+            ("", it) for it in dict.fromkeys([extract.subject, plain_spelling(extract.subject)])
+        ]
     if field is MagnetField.NAME:
         return [("", name) for name, _ in addresses(extract.header, MagnetField.FROM)]
     if field in ADDRESS_FIELDS and (mailboxes := addresses(extract.header, field)):

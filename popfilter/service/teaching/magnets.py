@@ -5,7 +5,7 @@ import asyncio
 from msgspec import Struct
 
 from popfilter.engine.policy.magnets import literal, normalised
-from popfilter.models import Extract, Magnet, MagnetField, PopfilterError
+from popfilter.models import Extract, FieldError, Magnet, MagnetField, PopfilterError
 from popfilter.service.accounts import account_list
 from popfilter.service.home import Home
 from popfilter.service.learning.magnet_matching import MagnetMatcher, compared
@@ -77,7 +77,7 @@ async def save(
         if twin and magnet_id is None and twin.bucket_id == bucket_id:
             return twin  # a second press
         if twin and twin.id != magnet_id:
-            raise PopfilterError(f"There is already a magnet for “{value}”; change that one.")
+            raise FieldError(f"There is already a magnet for “{value}”; change that one.", "value")
         if magnet_id is not None and all(m.id != magnet_id for m in existing.values()):
             raise PopfilterError("That magnet was deleted meanwhile; cancel, and make a new one.")
         saved = await buckets.save_magnet(
@@ -110,7 +110,7 @@ async def preview(home: Home, draft: Magnet) -> Preview:
 def _value(field: MagnetField, typed: str, account: str) -> str:
     value = normalised(field, typed)
     if value == "*" and not account:
-        raise PopfilterError("That would catch all mail; add some text, or choose one account.")
+        raise FieldError("That would catch all mail; add text, or choose one account.", "value")
     return value
 
 

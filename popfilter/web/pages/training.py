@@ -1,19 +1,18 @@
-"""What the filter has been taught: word look-up, uploads of saved mail, and the examples."""
+"""What the filter has been taught: word look-up and the examples."""
 
-from collections.abc import AsyncIterator
 from typing import Annotated
 
-from aiohttp import BodyPartReader
 from msgspec import Meta, Struct
 
 from popfilter.models import PopfilterError
+from popfilter.service.learning import correspondents
 from popfilter.service.reports import history
-from popfilter.service.teaching import buckets, labelling, uploads
+from popfilter.service.teaching import buckets, labelling
 from popfilter.web.context import Id, Ids, PageContext, PageNumber, Response
+from popfilter.web.pages.upload import receive
 from popfilter.web.templating import count
 
 PER_PAGE = 50
-_BLOCK = 256 * 1024
 
 
 class Wanted(Struct):
@@ -27,45 +26,35 @@ class Chosen(Struct):
 
 
 async def show(context: PageContext) -> Response:
-    wanted, home = context.query(Wanted), context.home
+    wanted, home, classifier = context.query(Wanted), context.home, context.services.classifier
     taught = await history.example_counts(home)
+    total = taught.get(wanted.bucket, 0) if wanted.bucket else sum(taught.values())
+    if (last := context.past_the_end(wanted.page, PER_PAGE, total)) is not None:
+        return last
+    report, upload = None, context.site.uploads.latest
+    # An upload changes the training all the time, and takes it into effect when it ends.
+    if not (upload and upload.busy):
+        await classifier.refresh()
+        if wanted.word.strip():
+            await classifier.settled()
+    if wanted.word.strip():
+        report = classifier.judge.word(wanted.word)
     offset = (wanted.page - 1) * PER_PAGE
     return await context.page(
         "training.html",
         wanted=wanted,
-        report=context.services.classifier.judge.word(wanted.word) if wanted.word.strip() else None,
+        report=report,
         buckets=await buckets.current(home),
         examples=await labelling.example_page(home, wanted.bucket, PER_PAGE, offset),
-        total=taught.get(wanted.bucket, 0) if wanted.bucket else sum(taught.values()),
+        total=total,
         per_page=PER_PAGE,
+        left_alone=classifier.judge.model.left_alone,
+        rebuilding=classifier.rebuilding,
+        written_to=await correspondents.count(home),
     )
 
 
-async def upload(context: PageContext) -> Response:
-    uploads.check_size(context.request.content_length or 0)
-    malformed = PopfilterError("The upload did not arrive whole; choose the files and try again.")
-    if context.request.content_type != "multipart/form-data":
-        raise malformed
-    try:
-        reader = await context.request.multipart()
-        first = await reader.next()
-        if not (isinstance(first, BodyPartReader) and first.name == "bucket"):
-            raise malformed
-        bucket = (await buckets.current(context.home)).get(int(await first.read_chunk()))
-        if bucket is None:
-            raise PopfilterError("That bucket no longer exists; choose another.")
-        async with context.site.uploads.receiving(bucket) as inbox:
-            async for part in reader:
-                if isinstance(part, BodyPartReader) and part.filename:
-                    await inbox.add(part.filename, _blocks(part))
-    except (ValueError, AssertionError):  # aiohttp raises both for a broken multipart body
-        raise malformed from None
-    return await context.done()
-
-
-async def _blocks(part: BodyPartReader) -> AsyncIterator[bytes]:
-    while not part.at_eof():
-        yield await part.read_chunk(_BLOCK)
+upload = receive
 
 
 async def erase(context: PageContext) -> Response:
@@ -77,6 +66,6 @@ async def erase(context: PageContext) -> Response:
 
 
 async def start_afresh(context: PageContext) -> Response:
-    await context.site.uploads.stop()
+    await context.site.uploads.dismiss()
     await labelling.start_afresh(context.home)
     return await context.done("All training is erased.", "/training")

@@ -46,6 +46,7 @@ def deciding(rules, header):
         ("name", "ann", "From: Joanna <ann@example.com>", False),
         ("subject", "[ILUG]", "Subject: Re:[ilug]kernel", True),
         ("subject", "sale", "Subject: Wholesale", False),
+        ("subject", "sale", "Subject: Big sa\u200ble", True),
         ("subject", "发票", "Subject: 代开发票优惠", True),
         ("subject", "Grüße", "Subject: =?iso-8859-1?q?Gr=FC=DFe?=", True),
         ("list-id", "dev.example.org", "List-Id: Developers <dev.example.org>", True),

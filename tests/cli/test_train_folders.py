@@ -1,0 +1,100 @@
+import zipfile
+
+import pytest
+
+from tests.support.letters import ham, mail, mbox, spam
+
+
+def labelled(labels, message):
+    return f"X-GM-THRID: 1\r\nX-Gmail-Labels: {labels}\r\n".encode() + message
+
+
+TAKEOUT = mbox(
+    [
+        labelled("Inbox,Opened", ham(1)),
+        labelled("Archived", ham(2)),
+        labelled("Inbox,Büro", ham(3)),
+        labelled("Spam,Unread", spam(1)),
+        labelled("Trash", spam(2)),
+        labelled("Sent", mail(sender="me@example.com")),
+    ]
+)
+
+
+@pytest.fixture
+def takeout(tmp_path):
+    with zipfile.ZipFile(tmp_path / "takeout.zip", "w") as archive:
+        archive.writestr("Takeout/Mail/All mail Including Spam and Trash.mbox", TAKEOUT)
+    return tmp_path / "takeout.zip"
+
+
+@pytest.fixture
+def account(tmp_path):
+    folder = tmp_path / "Mail" / "pop.example.com"
+    (folder / "Inbox.sbd").mkdir(parents=True)
+    for name, messages in {
+        "Inbox": [ham(1), ham(2), ham(3)],
+        "Inbox.sbd/Lists": [ham(3), ham(4)],
+        "Courrier indésirable": [spam(1)],
+        "Papelera": [spam(2)],
+    }.items():
+        (folder / name).write_bytes(mbox(messages))
+    return folder
+
+
+def said(popfilter, *arguments, **options):
+    return popfilter.run("train", *arguments, **options).stdout.decode()
+
+
+def test_takeout_spam_and_trash_are_not_good_mail(popfilter, takeout):
+    assert said(popfilter, "inbox", takeout).splitlines() == [
+        "Learned 3 messages as inbox.",
+        "Learned from: Archived (1), Büro (1), Inbox (1).",
+        "Left out: Sent (1), Spam (1), Trash (1).",
+        "Your sent mail went to 1 address, whose mail will not be called junk.",
+    ]
+    assert "Learned 1 message as spam.\nLearned from: Spam (1)." in said(popfilter, "spam", takeout)
+
+
+def test_a_junk_folder_is_good_mail_only_when_named_by_itself(popfilter, account):
+    left_out = "Left out: Courrier indésirable (1), Papelera (1)."
+    assert left_out in said(popfilter, "inbox", account)
+    assert left_out in said(popfilter, "inbox", *account.iterdir())
+    assert "Learned 1 message" in said(popfilter, "inbox", account / "Papelera")
+    assert "Learned 1 message" in said(popfilter, "inbox", account, "--all-folders")
+
+
+def test_the_good_folders_beside_a_junk_folder_are_not_junk(popfilter, account):
+    assert "Learned from: Courrier indésirable (1)." in said(popfilter, "spam", account)
+
+
+def test_it_says_when_everything_was_left_out(popfilter, tmp_path):
+    (tmp_path / "export").write_bytes(mbox([labelled("Trash", ham(1))]))
+    done = popfilter.run("train", "old", tmp_path / "export", status=1)
+    assert (b"Created" in done.stdout, b"--all-folders" in done.stderr) == (False, True)
+
+
+def test_by_folder_shows_the_plan_and_then_learns(popfilter, takeout):
+    plan = said(popfilter, "--by-folder", "--dry-run", takeout)
+    assert [line.split(maxsplit=2) for line in plan.splitlines()[1:]] == [
+        ["Archived", "1", "inbox"],
+        ["Büro", "1", "buro (new)"],
+        ["Inbox", "1", "inbox"],
+        ["Sent", "1", "left out (sent mail; its recipients are noted)"],
+        ["Spam", "1", "spam (junk)"],
+        ["Trash", "1", "left out (trash)"],
+    ]
+    whole = said(popfilter, "--by-folder", takeout)
+    assert whole.startswith(f"{plan}Created the bucket buro, which is not junk.\nLearned 4 ")
+
+
+def test_by_folder_prefers_a_folder_to_the_inbox_and_counts_once(popfilter, account):
+    first = said(popfilter, "--by-folder", account.parent)
+    assert "Created the bucket lists" in first
+    assert "Learned 5 messages in 3 buckets.\nAlready known: 1." in first
+    assert "Learned 0 messages" in said(popfilter, "--by-folder", account.parent)
+
+
+def test_by_folder_skips_what_the_user_names(popfilter, account):
+    assert "Created" not in said(popfilter, "--by-folder", account, "--skip", "lists")
+    assert "no folder 'Lost'" in popfilter.error("train", "--by-folder", account, "--skip", "Lost")
