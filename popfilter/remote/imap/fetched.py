@@ -1,0 +1,44 @@
+"""A message as FETCH describes it."""
+
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from msgspec import Struct
+
+SEEN, FLAGGED, ANSWERED, DELETED = b"\\seen", b"\\flagged", b"\\answered", b"\\deleted"
+
+FACTS = (b"UID", b"FLAGS", b"INTERNALDATE", b"RFC822.SIZE")
+
+
+class Fetched(Struct, frozen=True):
+    uid: int
+    flags: frozenset[bytes]  # in lower case, and without \Recent, which belongs to a session
+    arrived: int  # INTERNALDATE, which a move or a copy keeps
+    size: int
+    gmail_id: int | None = None
+    content: bytes = b""
+
+
+def parse_fetched(items: dict[bytes, Any], *, with_content: bool) -> Fetched | None:
+    """None while some of the items are still to come."""
+    content = next((value for name, value in items.items() if name.startswith(b"BODY[")), None)
+    if any(items.get(name) is None for name in FACTS) or (with_content and content is None):
+        return None
+    flags = frozenset(flag.lower() for flag in items[b"FLAGS"] if isinstance(flag, bytes))
+    return Fetched(
+        int(items[b"UID"]),
+        flags - {b"\\recent"},
+        seconds(items[b"INTERNALDATE"]),
+        int(items[b"RFC822.SIZE"]),
+        items.get(b"X-GM-MSGID"),
+        content if isinstance(content, bytes) else b"",
+    )
+
+
+def seconds(date: bytes) -> int:
+    """Since 1970, for a date as IMAP or a header writes it, or 0."""
+    try:
+        parsed = parsedate_tz(date.decode("latin-1"))
+        return mktime_tz(parsed) if parsed else 0
+    except (ValueError, OverflowError, IndexError):
+        return 0

@@ -1,0 +1,1 @@
+"""IMAP accounts: logging in, which folder is which bucket, previews and the clean-up."""

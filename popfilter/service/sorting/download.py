@@ -1,0 +1,49 @@
+"""Fetches messages that the sorter knows of, from wherever they lie."""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
+
+from popfilter.mail.prefix import MAX_PREFIX, cut_prefix
+from popfilter.remote.imap.fetched import Fetched
+from popfilter.remote.imap.session import ImapSession
+from popfilter.store.imap_folders import TrackedFolder
+from popfilter.store.imap_messages import TrackedMessage
+
+_START = f"[]<0.{MAX_PREFIX}>"
+
+
+async def download(
+    session: ImapSession, folders: Mapping[int, TrackedFolder], messages: Iterable[TrackedMessage]
+) -> AsyncIterator[tuple[TrackedMessage, Fetched]]:
+    """Folder by folder, leaving out what is no longer there. The caller takes them all."""
+    places: defaultdict[int, dict[int, TrackedMessage]] = defaultdict(dict)
+    for message in messages:
+        if message.uid:
+            places[message.folder_id][message.uid] = message
+    for folder_id, wanted in places.items():
+        folder = folders[folder_id]
+        if folder.name in session.folders and await session.has_open(
+            folder.name, folder.uidvalidity
+        ):
+            async for fetched in session.fetch(wanted, _START):
+                yield wanted[fetched.uid], fetched
+
+
+def prefix(fetched: Fetched) -> bytes:
+    return cut_prefix(fetched.content, whole=True) or b""
+
+
+def cost(message: TrackedMessage) -> int:
+    """In bytes."""
+    return min(message.size, MAX_PREFIX)
+
+
+def portions(
+    messages: Sequence[TrackedMessage], most: int, most_bytes: int
+) -> Iterator[Sequence[TrackedMessage]]:
+    start, size = 0, 0
+    for end, message in enumerate(messages, 1):
+        size += cost(message)
+        if end - start >= most or size >= most_bytes or end == len(messages):
+            yield messages[start:end]
+            start, size = end, 0

@@ -1,0 +1,1 @@
+"""Watches IMAP accounts: decides what is new, what moved and what to move."""

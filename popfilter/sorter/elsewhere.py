@@ -1,0 +1,79 @@
+"""Looks into folders that are not watched: Sent, and those that rescued mail may have gone to."""
+
+import contextlib
+from collections.abc import AsyncIterator, Collection
+
+from popfilter.remote.imap.connection import CommandRefusedError
+from popfilter.remote.imap.session import ImapSession
+from popfilter.service.home import Home
+from popfilter.service.learning.correspondents import SentAddresses
+from popfilter.service.sorting.folder_map import FolderMap
+from popfilter.sorter.scan import MAX_IDENTIFIED, Look, Scan, advanced, identified
+from popfilter.special_folders import FolderRole
+from popfilter.store import imap_folders
+from popfilter.store.imap_folders import TrackedFolder
+
+_ADDRESSES = "[HEADER.FIELDS (FROM SENDER TO CC BCC)]<0.65536>"
+_OTHER_ARRIVALS = 200  # that may have come to a folder after the mail that is sought
+
+
+async def read_sent(home: Home, session: ImapSession, mailbox: str, folder_map: FolderMap) -> None:
+    """Notes the people whom the user has written to."""
+    sent, folders = SentAddresses(), []
+    with contextlib.suppress(CommandRefusedError):
+        roles = [FolderRole.SENT]
+        async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
+            async for message in session.fetch(uids[-MAX_IDENTIFIED:], _ADDRESSES):
+                sent.read(message.content)
+            folders.append(folder)
+    if folders:
+        await sent.save(home)
+        async with home.database.writing() as sql:
+            await imap_folders.save(sql, folders)
+
+
+async def seek(
+    home: Home, session: ImapSession, mailbox: str, folder_map: FolderMap, sought: Collection[bytes]
+) -> list[Scan]:
+    """Finds these identities among what has lately come to the other folders of good mail."""
+    # Gmail's All Mail lacks what is in Spam, and is where archiving puts it.
+    roles = [None, FolderRole.ARCHIVE, *[FolderRole.ALL] * session.is_gmail]
+    scans = []
+    async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
+        with contextlib.suppress(CommandRefusedError):
+            found = await identified(session, folder, uids[-len(sought) - _OTHER_ARRIVALS :])
+            appeared = [it for it in found if it.identity in sought]
+            scans.append(Scan(folder, Look.USUAL, appeared=appeared))
+    return scans
+
+
+async def _arrivals(
+    home: Home,
+    session: ImapSession,
+    mailbox: str,
+    folder_map: FolderMap,
+    roles: Collection[FolderRole | None],
+) -> AsyncIterator[tuple[TrackedFolder, list[int]]]:
+    """Opens each such folder that has new UIDs. Gives it as it is to be saved, and those UIDs."""
+    tracked = {folder.name: folder for folder in folder_map.folders.values()}
+    watched = {folder.name for folder in folder_map.watched}
+    names = [n for n, it in session.folders.items() if it.role in roles and n not in watched]
+    if untracked := [name for name in names if name not in tracked]:
+        async with home.database.writing() as sql:
+            for name in untracked:
+                tracked[name] = folder = await imap_folders.add(sql, mailbox, name)
+                folder_map.folders[folder.id] = folder
+    states = await session.states(names)
+    for name in names:
+        folder, state = tracked[name], states.get(name)
+        if state and (state.uidvalidity, state.uidnext) == (folder.uidvalidity, folder.uidnext):
+            continue
+        try:
+            state = await session.select(name)
+            if state.uidvalidity != folder.uidvalidity:
+                folder.uidnext = 1
+            (found,) = await session.search(f"UID {folder.uidnext}:*") if state.count else [set()]
+        except CommandRefusedError:
+            continue  # such as a shared folder that may be listed but not read
+        uids = sorted(uid for uid in found if uid >= folder.uidnext)
+        yield advanced(folder, state, max(uids, default=0)), uids

@@ -1,0 +1,140 @@
+"""Brings what we know of a mailbox up to date with the server, in one transaction."""
+
+import itertools
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from popfilter.remote.errors import ServerError
+from popfilter.service.sorting.download import cost
+from popfilter.sorter.context import Context
+from popfilter.sorter.elsewhere import seek
+from popfilter.sorter.reconcile import Outcome, Reconciler
+from popfilter.sorter.scan import Look, Scan, scan_folder, stored_state
+from popfilter.store import imap_folders, imap_messages, left_alone
+from popfilter.store.imap_messages import Task, TrackedMessage
+
+# Of one pass. Gmail allows 2,500 MB a day, and 20,000 examples are kept of all accounts.
+MAX_LEARNED = 10_000
+MAX_LEARNED_BYTES = 300_000_000
+
+_AT_ONCE = 600  # seconds within which the user's moves count as one tidying
+_DAY = 86_400
+_REMEMBERED = 90 * _DAY  # a message that has gone, in case it comes back
+_AWAITED = 30 * _DAY  # the reading of a message
+
+
+async def survey(context: Context, *, thorough: bool) -> None:
+    """Only a `thorough` one notices changed flags on a server that has no modseq."""
+    home, session, folder_map = context.home, context.session, context.folder_map
+    async with home.database.reading() as sql:
+        moving = await imap_messages.to_move(sql, context.mailbox)
+    in_flight = [message for message in moving if message.in_flight]
+    scans = await _scans(context, in_flight, thorough)
+    if not scans:
+        return
+    known = await _concerned(context, scans.values(), in_flight)
+    if sought := _sought(context, scans, known):
+        found = await seek(home, session, context.mailbox, folder_map, sought)
+        scans |= {scan.folder.id: scan for scan in found}
+    now = time.time()
+    async with home.database.reading() as sql:
+        recent = await imap_messages.user_moves(sql, context.mailbox, now - _AT_ONCE)
+    reconciler = Reconciler(folder_map, scans, now, by_copying=session.moves_by_copying)
+    outcome = reconciler.run(known, recent)
+    _limit_learning(outcome.changed)
+    # Before the commit, so that after a crash the same facts lead to the same removal.
+    await _remove_surplus(context, scans, outcome)
+    await _commit(context, scans, outcome, now)
+
+
+async def _scans(
+    context: Context, in_flight: list[TrackedMessage], thorough: bool
+) -> dict[int, Scan]:
+    session, watched = context.session, context.folder_map.watched
+    states = {}
+    if session.has_modseq or not thorough:
+        states = await session.states(it.name for it in watched if it.name in session.folders)
+    scans = {}
+    for folder in watched:
+        uids = [it.uid for it in in_flight if it.uid and it.folder_id == folder.id]
+        changed = uids or states.get(folder.name) != stored_state(folder)
+        if changed and (scan := await scan_folder(context.home, session, folder, uids)):
+            scans[folder.id] = scan
+    quiet = all(_is_quiet(it, context.folder_map.folders[n]) for n, it in scans.items())
+    return {} if quiet and not in_flight else scans
+
+
+def _is_quiet(scan: Scan, before: imap_folders.TrackedFolder) -> bool:
+    return scan.folder == before and not (scan.gone or scan.appeared or scan.read)
+
+
+async def _concerned(
+    context: Context, scans: Iterable[Scan], in_flight: list[TrackedMessage]
+) -> list[TrackedMessage]:
+    gone, identities = [], set()
+    async with context.home.database.reading() as sql:
+        for scan in scans:
+            gone += await imap_messages.at(sql, scan.folder.id, scan.gone)
+            identities |= {it.identity for it in scan.appeared if it.identity}
+        identities |= {it.identity for it in (*gone, *in_flight) if it.identity}
+        known = await imap_messages.by_identity(sql, context.folder_map.folders, identities)
+    return known + [message for message in gone if not message.identity]
+
+
+def _sought(context: Context, scans: dict[int, Scan], known: list[TrackedMessage]) -> set[bytes]:
+    """What has left a junk folder for no watched one, and what we may have copied."""
+    appeared = {it.identity for scan in scans.values() for it in scan.appeared}
+    sought = set()
+    for message in known:
+        scan = scans.get(message.folder_id)
+        gone = scan and scan.look is Look.USUAL and message.uid in scan.gone
+        target = scans.get(message.target_id or 0) if message.in_flight and message.uid else None
+        rescued = gone and context.folder_map.is_junk(message.folder_id)
+        if (rescued and message.identity not in appeared) or (
+            target and (target.passed_unseen or (gone and context.session.moves_by_copying))
+        ):
+            sought.add(message.identity)
+    return set(filter(None, sought))
+
+
+def _limit_learning(messages: list[TrackedMessage]) -> None:
+    """Each folder's newest message, then each one's second newest, until a limit is reached."""
+    folders = defaultdict(list)
+    for message in sorted(messages, key=lambda it: (it.arrived, it.uid or 0), reverse=True):
+        if message.task is Task.LEARN:
+            folders[message.folder_id].append(message)
+    size = 0
+    in_turn = filter(None, itertools.chain(*itertools.zip_longest(*folders.values())))
+    for count, message in enumerate(in_turn, 1):
+        size += cost(message)
+        if count > MAX_LEARNED or size > MAX_LEARNED_BYTES:
+            message.task = None
+
+
+async def _remove_surplus(context: Context, scans: dict[int, Scan], outcome: Outcome) -> None:
+    if context.dry_run or "UIDPLUS" not in context.session.capabilities:
+        return
+    for folder_id in {folder_id for folder_id, _ in outcome.surplus}:
+        folder = scans[folder_id].folder
+        state = await context.session.select(folder.name, writable=True)
+        if state.uidvalidity != folder.uidvalidity:
+            raise ServerError(f"The folder {folder.name} was renumbered just now; try again.")
+        await context.session.remove([uid for n, uid in outcome.surplus if n == folder_id])
+
+
+async def _commit(context: Context, scans: dict[int, Scan], outcome: Outcome, now: float) -> None:
+    for scan in scans.values():
+        dates = (it.arrived for it in scan.appeared if it.arrived <= now)
+        scan.folder.newest = max(scan.folder.newest, max(dates, default=0))
+    home = context.home
+    async with home.teaching() if outcome.unusable else home.database.writing() as sql:
+        await imap_messages.delete(sql, outcome.merged)
+        await imap_messages.save(sql, outcome.changed)
+        for scan in scans.values():
+            await imap_messages.note_read(sql, scan.folder.id, scan.read, now)
+        await left_alone.note_unusable(sql, outcome.unusable)
+        await imap_folders.save(sql, [scan.folder for scan in scans.values()])
+        await imap_messages.forget_gone(sql, now - _REMEMBERED)
+        await imap_messages.stop_awaiting(sql, context.mailbox, now - _AWAITED)
+    context.folder_map.folders.update({n: scan.folder for n, scan in scans.items()})

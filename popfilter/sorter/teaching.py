@@ -1,0 +1,116 @@
+"""Turns what lies in folders, what the user moved and what they read into labels."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+
+from popfilter.mail.extract import extract
+from popfilter.models import Extract, LabelSource
+from popfilter.service.sorting.download import download, portions, prefix
+from popfilter.service.teaching import labelling
+from popfilter.sorter.context import Context
+from popfilter.store import imap_messages, left_alone
+from popfilter.store.imap_messages import Task, TrackedMessage
+from popfilter.store.sql import Sql
+
+log = logging.getLogger(__name__)
+
+_PORTION = 2000, 60_000_000  # messages and bytes; each portion opens every folder once
+_PER_TRANSACTION = 500
+_READING_GRACE = 300  # seconds; junk is often opened just before it is moved or deleted
+
+
+async def learn_corrections(context: Context) -> None:
+    home, folder_map = context.home, context.folder_map
+    async with home.database.reading() as sql:
+        moved = await imap_messages.with_task(sql, context.mailbox, Task.CORRECT)
+        recorded = await imap_messages.history_rows(
+            sql, filter(None, (m.message_id for m in moved))
+        )
+    by_bucket = defaultdict(list)
+    for message in moved:
+        if message.message_id in recorded:
+            by_bucket[folder_map.bucket_of(message.folder_id)].append(message)
+    for bucket_id, messages in by_bucket.items():
+        async with home.teaching() as sql:
+            await _done(sql, messages)
+            ids = filter(None, (message.message_id for message in messages))
+            change = await labelling.file_delivered(sql, ids, bucket_id)
+            await imap_messages.settle_labels(sql, change.positions)
+        context.report.corrections += len(messages)
+    unjudged = [message for message in moved if message.message_id not in recorded]
+    context.report.corrections += await _learn(context, unjudged, LabelSource.CORRECTION, True)
+
+
+async def note_reading(context: Context) -> None:
+    """Mail that was read and left in place is evidence for that place."""
+    async with context.home.database.reading() as sql:
+        found = await imap_messages.with_task(sql, context.mailbox, Task.NOTE_READING)
+    before = time.time() - _READING_GRACE
+    if read := [
+        it for it in found if not (it.target_id or (context.patient and it.since > before))
+    ]:
+        for message in read:
+            message.task = None if message.message_id else Task.LEARN
+        async with context.home.teaching() as sql:
+            await left_alone.note_read(sql, [it.message_id for it in read if it.message_id])
+            await imap_messages.save(sql, read)
+
+
+async def learn_folders(context: Context) -> None:
+    async with context.home.database.reading() as sql:
+        found = await imap_messages.with_task(sql, context.mailbox, Task.LEARN, Task.RELEARN)
+    for task in (Task.LEARN, Task.RELEARN):
+        due = [it for it in found if it.task is task and not it.target_id]
+        context.report.learned += await _learn(
+            context, due, LabelSource.FOLDER, task is Task.RELEARN
+        )
+
+
+async def _learn(
+    context: Context, messages: Sequence[TrackedMessage], source: LabelSource, override: bool
+) -> int:
+    """In the order given. What cannot be fetched or read is passed over."""
+    folder_map, activity, learned = context.folder_map, context.activity, 0
+    activity.learned, activity.to_learn = 0, len(messages)
+    for portion in portions(messages, *_PORTION):
+        extracts = await _extracts(context, portion, source)
+        for start in range(0, len(portion), _PER_TRANSACTION):
+            part = portion[start : start + _PER_TRANSACTION]
+            filed = [
+                (extracts[it], folder_map.bucket_of(it.folder_id)) for it in part if it in extracts
+            ]
+            async with context.home.teaching() as sql:
+                await _done(sql, part)
+                change = await labelling.file_extracts(sql, filed, source, override=override)
+                await imap_messages.settle_labels(sql, change.positions)
+            learned += change.learned
+    activity.to_learn = 0
+    return learned
+
+
+async def _extracts(
+    context: Context, messages: Sequence[TrackedMessage], source: LabelSource
+) -> dict[TrackedMessage, Extract]:
+    folders, extracts = context.folder_map.folders, {}
+    # A folder may have lost its bucket since, and only a rescue counts in one that has none.
+    wanted = [
+        it for it in messages if folders[it.folder_id].bucket_id or source is LabelSource.CORRECTION
+    ]
+    async for message, fetched in download(context.session, folders, wanted):
+        try:
+            if fetched.content:
+                extracts[message] = extract(prefix(fetched))
+        except Exception as error:  # its own text might quote the message
+            log.error("A message was not learned after a %s.", type(error).__name__)
+        context.activity.learned += 1
+        await asyncio.sleep(0)  # the proxy's mail must not wait
+    return extracts
+
+
+async def _done(sql: Sql, messages: Sequence[TrackedMessage]) -> None:
+    for message in messages:
+        message.task = None
+    await imap_messages.save(sql, messages)
