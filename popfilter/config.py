@@ -25,12 +25,33 @@ Bracket = Annotated[str, Meta(max_length=8)]
 EngineName = Literal["margin", "graham"]
 
 DEFAULT_WEB_PORT = 8080
+_REACHED_AT = {"localhost": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def is_loopback(host: str) -> bool:
     with contextlib.suppress(ValueError):
         return ipaddress.ip_address(host).is_loopback
     return host.lower() == "localhost"
+
+
+def _split_url(url: str) -> tuple[str, str, int | None]:
+    """Scheme, host and port, spelt as a browser sends them."""
+    found = re.fullmatch(r"(https?)://(\[[\da-f:]+\]|[\w.-]+)(?::(\d{1,5}))?/?", url.lower())
+    if not found or not 0 < int(found[3] or 1) < 65536:
+        raise ValueError("public_url must be like https://nas.example:8443, with no path")
+    host = found[2].strip("[]")
+    if not host.isascii():
+        import idna
+
+        host = idna.encode(host, uts46=True).decode()
+    return found[1], host, int(found[3]) if found[3] else None
+
+
+def _join_url(scheme: str, host: str, port: int | None) -> str:
+    host = f"[{host}]" if ":" in host else host
+    # Browsers leave the scheme's own port out of the origin that they send.
+    usual = port in (None, 443 if scheme == "https" else 80)
+    return f"{scheme}://{host}" if usual else f"{scheme}://{host}:{port}"
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,6 +98,7 @@ class Account(Section, frozen=True):
 
 
 class Proxy(Section, frozen=True):
+    enabled: bool = True
     port: Port = 1110
     separator: Annotated[str, Meta(min_length=1, max_length=1)] = ":"
     read_ahead: bool = True
@@ -85,6 +107,17 @@ class Proxy(Section, frozen=True):
 
 class Web(Section, frozen=True):
     port: Port | None = None  # unset: DEFAULT_WEB_PORT, or the next free one
+    listen: Text | None = None  # unset: network.listen
+    public_url: Text | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.public_url:
+            _split_url(self.public_url)
+        elif self.listen and not is_loopback(self.listen):
+            raise ValueError(
+                "listen beyond loopback is in clear, for a reverse proxy, so it needs public_url"
+            )
 
 
 class Network(Section, frozen=True):
@@ -101,15 +134,6 @@ class Network(Section, frozen=True):
     @property
     def public(self) -> bool:
         return not is_loopback(self.listen)
-
-    def web_url(self, port: int) -> str:
-        if self.public:
-            scheme, host = "https", str(self.public_host).lower()
-        else:
-            scheme, host = "http", self.listen.lower().replace("localhost", "127.0.0.1")
-        host = f"[{host}]" if ":" in host else host
-        # Browsers leave the scheme's own port out of the origin that they send.
-        return f"{scheme}://{host}:{port}".removesuffix(":443" if self.public else ":80")
 
 
 class Classifier(Section, frozen=True):
@@ -145,6 +169,32 @@ class Config(Section, frozen=True):
     history: History = History()
     subject_tag: SubjectTag = SubjectTag()
     accounts: dict[str, Account] = {}
+
+    @property
+    def web_listen(self) -> str:
+        return self.web.listen or self.network.listen
+
+    @property
+    def web_tls(self) -> bool:
+        return self.network.public and not self.web.listen
+
+    @property
+    def web_is_local(self) -> bool:
+        """Whether the browser is on this computer, and connects directly."""
+        return is_loopback(self.web_listen) and not self.web.public_url
+
+    def web_url(self, port: int) -> str:
+        """The address that people use, for a UI that is bound to `port`."""
+        if self.web.public_url:
+            return _join_url(*_split_url(self.web.public_url))
+        return self.direct_url(port)
+
+    def direct_url(self, port: int) -> str:
+        """The address that reaches the UI with no reverse proxy between."""
+        if self.web_tls:
+            return _join_url("https", str(self.network.public_host).lower(), port)
+        host = self.web_listen.lower()
+        return _join_url("http", _REACHED_AT.get(host, host), port)
 
 
 def parse_config(text: str, source: object) -> Config:
@@ -191,7 +241,7 @@ class Settings:
     """Where the data folder and the configuration file are, and what the file says now."""
 
     def __init__(self, data_dir: Path | None = None, path: Path | None = None) -> None:
-        self.data_dir = _expanded(data_dir or _default_data_dir()).absolute()
+        self.data_dir = data_folder(data_dir)
         self.path = _expanded(path or self.data_dir / "config.toml").absolute()
         if path and not self.path.exists():
             raise PopfilterError(f"There is no file {path}; check the path given to --config.")
@@ -199,6 +249,7 @@ class Settings:
         self._marker = None if path else self.data_dir / "config.expected"
         self._expected = self._marker is None or os.path.exists(self._marker)  # noqa: PTH110
         self._saving = threading.Lock()
+        self._pinned = False
         self._text = self.text()
         self.current = parse_config(self._text, self.path)
 
@@ -232,7 +283,7 @@ class Settings:
         """Take up edits to the file. After a bad one, the last good settings stay in force."""
         text = self.text()
         if text != self._text:
-            self.current = parse_config(text, self.path)
+            self._take(parse_config(text, self.path))
             self._text = text
 
     def update(self, changes: Mapping[tuple[str, ...], object]) -> None:
@@ -257,8 +308,25 @@ class Settings:
     def replace(self, text: str) -> None:
         config = parse_config(text, "the settings")
         write_private(self.path, text.encode())
-        self.current, self._text, self._expected = config, text, True
+        self._take(config)
+        self._text, self._expected = text, True
         self.expect_file()
+
+    def pin_listeners(self) -> None:
+        """Call before binding. The guards read `current`, and must follow what is bound."""
+        self._pinned = True
+
+    def _take(self, config: Config) -> None:
+        if self._pinned:
+            bound, replace = self.current, msgspec.structs.replace
+            network = replace(
+                bound.network,
+                cert_file=config.network.cert_file or bound.network.cert_file,
+                key_file=config.network.key_file or bound.network.key_file,
+            )
+            proxy = replace(config.proxy, enabled=bound.proxy.enabled, port=bound.proxy.port)
+            config = replace(config, network=network, web=bound.web, proxy=proxy)
+        self.current = config
 
     def resolve(self, name: str) -> Path:
         """A relative path in the configuration starts at the file's own folder."""
@@ -270,9 +338,13 @@ def _expanded(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
-def _default_data_dir() -> Path:
-    if chosen := os.environ.get("POPFILTER_DATA_DIR"):
-        return Path(chosen)
+def data_folder(chosen: Path | None = None) -> Path:
+    if not chosen and (named := os.environ.get("POPFILTER_DATA_DIR")):
+        chosen = Path(named)
+    return _expanded(chosen or platform_data_folder()).absolute()
+
+
+def platform_data_folder() -> Path:
     from platformdirs import user_data_path
 
     return user_data_path("popfilter", appauthor=False)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import stat
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,8 +11,11 @@ from pathlib import Path
 
 from popfilter.models import PopfilterError
 
+CRASH_LOG = "crash.log"  # in the data folder: standard error, where launchd starts the daemon
+
 _DRAFT = ".popfilter-draft-"
 _ABANDONED_AFTER = 600  # seconds
+_HELD_SECONDS = 3.0
 
 
 def make_private_folder(path: Path) -> None:
@@ -44,7 +48,8 @@ def drafting(path: Path) -> Iterator[Path]:
         ) from None
     finally:
         if draft:
-            draft.unlink(missing_ok=True)
+            with contextlib.suppress(OSError):  # remove_abandoned_drafts tries again
+                draft.unlink()
 
 
 @contextlib.contextmanager
@@ -55,7 +60,21 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
+        replace(draft, path)
+
+
+def replace(source: Path, target: Path) -> None:
+    """Renames over the target. Windows refuses while a virus scanner has either file open."""
+    deadline = time.monotonic() + (_HELD_SECONDS if sys.platform == "win32" else 0)
+    while True:
+        try:
+            source.replace(target)
+        except PermissionError:
+            if time.monotonic() >= deadline:
+                raise
+            time.sleep(0.02)
+        else:
+            return
 
 
 def remove_abandoned_drafts(folder: Path) -> None:

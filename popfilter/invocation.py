@@ -1,13 +1,10 @@
 """How to spell a popfilter command so that it works when the user types it."""
 
 import os
-import shlex
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
-from popfilter.config import Settings
+from popfilter.config import Settings, platform_data_folder
 
 
 def command_line(words: str, settings: Settings | None = None) -> str:
@@ -17,9 +14,7 @@ def command_line(words: str, settings: Settings | None = None) -> str:
     """
     parts = [_quoted(_program()), words]
     if settings:
-        from platformdirs import user_data_path
-
-        if settings.data_dir != user_data_path("popfilter", appauthor=False):
+        if settings.data_dir != platform_data_folder():
             parts.append(_quoted(["--data-dir", str(settings.data_dir)]))
         if settings.path != settings.data_dir / "config.toml":
             parts.append(_quoted(["--config", str(settings.path)]))
@@ -27,6 +22,7 @@ def command_line(words: str, settings: Settings | None = None) -> str:
 
 
 def _program() -> list[str]:
+    import shutil
     import sysconfig
 
     ours = shutil.which("popfilter", path=sysconfig.get_path("scripts"))
@@ -38,4 +34,7 @@ def _program() -> list[str]:
 
 
 def _quoted(words: list[str]) -> str:
+    import shlex
+    import subprocess
+
     return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -1,13 +1,21 @@
 """The sockets and the certificate that the POP3 and web listeners both need."""
 
+import asyncio
+import contextlib
 import errno
+import logging
 import socket
 import ssl
 import sys
+from collections.abc import AsyncIterator, Callable
 
 from popfilter.config import Settings
 from popfilter.models import PopfilterError
 
+log = logging.getLogger(__name__)
+
+_BACKLOG = 200
+_PAUSE_SECONDS = 0.1
 _NO_IPV6 = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
 
 
@@ -31,8 +39,7 @@ def bind(listen: str, port: int) -> list[socket.socket]:
 
 
 def _listen(family: socket.AddressFamily, host: str, port: int) -> socket.socket:
-    # asyncio turns Nagle's algorithm off only on sockets that name their protocol.
-    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    listener = socket.socket(family, socket.SOCK_STREAM)
     try:
         if sys.platform == "win32":
             # There, SO_REUSEADDR would let two programs share the port.
@@ -40,19 +47,90 @@ def _listen(family: socket.AddressFamily, host: str, port: int) -> socket.socket
         else:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((host, port))
-        listener.listen()
+        listener.listen(_BACKLOG)
     except OSError:
         listener.close()
         raise
     return listener
 
 
+@contextlib.asynccontextmanager
+async def accepting(
+    sockets: list[socket.socket],
+    protocol: Callable[[], asyncio.BaseProtocol],
+    tls: ssl.SSLContext | None = None,
+) -> AsyncIterator[None]:
+    """Serves the sockets, and closes them afterwards.
+
+    asyncio's own server closes a listener for good on Windows when a client resets its connection
+    while it is being accepted (CPython issue 93821).
+    """
+    loop = asyncio.get_running_loop()
+    tasks: set[asyncio.Task[None]] = set()
+
+    async def connect(connection: socket.socket) -> None:
+        try:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await loop.connect_accepted_socket(protocol, connection, ssl=tls)
+        except OSError:
+            connection.close()
+
+    async def accept(listener: socket.socket) -> None:
+        listener.setblocking(False)
+        while True:
+            try:
+                connection, _ = await loop.sock_accept(listener)
+            except OSError:
+                await asyncio.sleep(_PAUSE_SECONDS)  # we may be out of descriptors
+            else:
+                tasks.add(task := loop.create_task(connect(connection)))
+                task.add_done_callback(tasks.discard)
+
+    tasks.update(loop.create_task(accept(listener)) for listener in sockets)
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        for listener in sockets:
+            listener.close()
+
+
 def server_context(settings: Settings) -> ssl.SSLContext | None:
-    """TLS for listeners beyond loopback, and None on loopback."""
-    network = settings.current.network
-    if not (network.public and network.cert_file and network.key_file):
+    """TLS for listeners beyond loopback, and None on loopback. It follows a renewal by itself."""
+    if not settings.current.network.public:
         return None
-    cert, key = settings.resolve(network.cert_file), settings.resolve(network.key_file)
+    loaded = _certificate_files(settings)
+    first = newest = _load_certificate(settings)
+
+    def at_handshake(connection: ssl.SSLSocket | ssl.SSLObject, *_: object) -> None:
+        nonlocal loaded, newest
+        if (files := _certificate_files(settings)) != loaded:
+            loaded = files
+            try:
+                newest = _load_certificate(settings)
+            except PopfilterError as error:  # as when only one of the two is renewed so far
+                log.warning("%s The earlier one stays in use.", error)
+        connection.context = newest
+
+    first.sni_callback = at_handshake  # called even for a client that names no server
+    return first
+
+
+def _certificate_files(settings: Settings) -> list[object]:
+    """What changes when either file is replaced, rewritten or made readable."""
+    network, found = settings.current.network, list[object]()
+    for name in (network.cert_file, network.key_file):
+        with contextlib.suppress(OSError):
+            status = settings.resolve(str(name)).stat()
+            found += (status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
+    return found
+
+
+def _load_certificate(settings: Settings) -> ssl.SSLContext:
+    network = settings.current.network
+    cert, key = settings.resolve(str(network.cert_file)), settings.resolve(str(network.key_file))
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     try:
         # With no password given, OpenSSL would wait at the terminal for an encrypted key's.
@@ -63,3 +141,14 @@ def server_context(settings: Settings) -> ssl.SSLContext | None:
             "readable PEM files that belong together, and that the key has no passphrase."
         ) from None
     return context
+
+
+def ignored_settings(settings: Settings) -> str | None:
+    """What to tell someone who expects a setting to put the UI on the network."""
+    config = settings.current
+    if config.network.public_host and not config.network.public and not config.web.public_url:
+        return (
+            "public_host has no effect while popfilter listens on loopback; behind a reverse "
+            "proxy set public_url under [web], and otherwise take it out."
+        )
+    return None

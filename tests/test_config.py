@@ -115,7 +115,43 @@ def test_one_mailbox_however_spelt():
 
 
 def test_the_link_uses_the_public_address():
-    public = Network("0.0.0.0", "Filter.example.com", "cert.pem", "key.pem")
+    public = Config(network=Network("0.0.0.0", "Filter.example.com", "cert.pem", "key.pem"))
     assert public.web_url(8080) == "https://filter.example.com:8080"
     assert public.web_url(443) == "https://filter.example.com"
-    assert Network().web_url(8080) == "http://127.0.0.1:8080"
+    assert Config().web_url(8080) == "http://127.0.0.1:8080"
+
+
+@pytest.mark.parametrize(
+    ("typed", "origin"),
+    [
+        ("https://NAS.example:8443/", "https://nas.example:8443"),
+        ("https://nas.example:443", "https://nas.example"),
+        ("https://straße.example", "https://xn--strae-oqa.example"),
+        ("http://[::1]:9000", "http://[::1]:9000"),
+    ],
+)
+def test_the_public_url_is_spelt_as_browsers_send_it(typed, origin):
+    assert parse_config(f'[web]\npublic_url = "{typed}"', "").web_url(8080) == origin
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'public_url = "nas.example"',
+        'public_url = "https://nas.example/mail"',
+        'public_url = "https://nas.example:99999"',
+        'listen = "0.0.0.0"',
+    ],
+)
+def test_a_web_address_that_cannot_work_is_refused(line):
+    with pytest.raises(PopfilterError, match="public_url"):
+        parse_config(f"[web]\n{line}", "")
+
+
+def test_once_bound_the_addresses_ignore_edits(tmp_path):
+    settings = Settings(tmp_path)
+    settings.replace('[network]\nlisten="::"\npublic_host="a"\ncert_file="b"\nkey_file="c"')
+    settings.pin_listeners()
+    settings.path.write_text("[history]\ndays = 5")
+    settings.refresh()
+    assert (settings.current.network.public, settings.current.history.days) == (True, 5)

@@ -7,6 +7,7 @@ import threading
 import click
 
 from popfilter.cli.common import Place, command, say
+from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
 
 
@@ -41,9 +42,10 @@ def doctor(place: Place, account: str | None) -> None:
 
     problems = asyncio.run(report())
     if not accounts:
-        say("No account is configured. To check a server, run `popfilter doctor SERVER:USER`.")
+        example = command_line("doctor SERVER:USER", settings)
+        say(f"No account is configured. To check a server, run `{example}`.")
     if problems:
-        raise PopfilterError("Put right what is marked FIX, then run `popfilter doctor` again.")
+        raise PopfilterError("Put right what is marked FIX, then run this command again.")
 
 
 @command()

@@ -3,14 +3,15 @@
 import gc
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from popfilter.cli.common import Place, command, say
-from popfilter.cli.logs import log_daemon
+from popfilter.cli.logs import daemon_log
+from popfilter.config import data_folder
 from popfilter.files import make_private_folder
+from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
 
 if TYPE_CHECKING:
@@ -32,24 +33,24 @@ def serve(place: Place, pop3_port: int | None, web_port: int | None, debug: bool
 
     Example: popfilter serve --pop3-port 1111
     """
-    import asyncio
+    folder = data_folder(place.data_dir)
+    make_private_folder(folder)
+    os.umask(0o077)  # for the log, which the logging module creates
+    with daemon_log(folder, debug=debug):
+        import asyncio
 
+        asyncio.run(_serve(place, pop3_port, web_port))
+
+
+async def _serve(place: Place, pop3_port: int | None, web_port: int | None) -> None:
     from popfilter import app
 
-    settings = place.settings()
-    make_private_folder(settings.data_dir)
-    os.umask(0o077)  # for the log, which the logging module creates
-    log_daemon(settings.data_dir, debug=debug)
-
-    async def run() -> None:
-        stop = app.stop_signal()
-        async with app.running(settings, pop3_port=pop3_port, web_port=web_port) as daemon:
-            gc.freeze()  # or each full collection walks every loaded module while mail waits
-            # Anywhere but on a terminal, the link would end up in a log.
-            _greet(daemon, with_link=_on_terminal())
-            await stop.wait()
-
-    asyncio.run(run())
+    signals = app.Signals()
+    async with app.running(place.settings(), pop3_port=pop3_port, web_port=web_port) as daemon:
+        gc.freeze()  # or each full collection walks every loaded module while mail waits
+        # Anywhere but on a terminal, the link would end up in a log.
+        _greet(daemon, with_link=bool(sys.stdout and sys.stdout.isatty()))
+        await signals.until_stopped(daemon.services)
 
 
 @command()
@@ -68,35 +69,30 @@ def demo(_: Place, pop3_port: int | None, web_port: int | None) -> None:
     from popfilter.demo.show import showing
 
     async def run() -> None:
-        stop = app.stop_signal()
+        signals = app.Signals()
         async with showing(pop3_port, web_port) as daemon:
-            log_daemon(None, debug=False)
-            say("This is a demo on sample mail. Ctrl-C ends it and removes its data.")
-            _greet(daemon, with_link=True)
-            say(f"For a new link: popfilter open --data-dir {_folder(daemon)}")
-            sys.stdout.flush()
-            await stop.wait()
+            with daemon_log(None, debug=False):
+                say("This is a demo on sample mail. Ctrl-C ends it and removes its data.")
+                _greet(daemon, with_link=True)
+                say(f"For a new link: {command_line('open', daemon.services.home.settings)}")
+                sys.stdout.flush()
+                await signals.until_stopped(daemon.services)
 
     asyncio.run(run())
-
-
-def _on_terminal() -> bool:
-    return bool(sys.stdout and sys.stdout.isatty())
-
-
-def _folder(daemon: "Daemon") -> Path:
-    return daemon.services.home.settings.data_dir
 
 
 def _greet(daemon: "Daemon", *, with_link: bool) -> None:
     from popfilter.service.admin.access import new_link
 
-    network = daemon.services.home.settings.current.network
+    settings = daemon.services.home.settings
+    network = settings.current.network
     host = network.public_host if network.public else network.listen
-    say(f"Mail client: POP3 server {host}, port {daemon.pop3_port}")
+    if daemon.pop3_port:
+        say(f"Mail client: POP3 server {host}, port {daemon.pop3_port}")
     say(f"Web UI:      {daemon.web_url}")
+    way = f"run `{command_line('open', settings)}`"
     try:
-        way = new_link(_folder(daemon), daemon.web_url) if with_link else "run `popfilter open`"
+        way = new_link(settings.data_dir, daemon.web_url) if with_link else way
     except PopfilterError as error:
         way = str(error)
     print(f"Sign in:     {way}", flush=True)
@@ -114,20 +110,21 @@ def open_ui(place: Place, print_link: bool) -> None:
     from popfilter.service import daemon_file
     from popfilter.service.admin import access
 
-    folder = place.settings().data_dir
-    daemon = daemon_file.running(folder)
+    settings = place.settings()
+    folder, daemon = settings.data_dir, daemon_file.running(settings.data_dir)
     if daemon is None:
-        raise PopfilterError(
-            f"popfilter is not running on {folder}; start `popfilter serve` first."
-        )
-    link = access.new_link(folder, daemon.web_url)
+        start = command_line("serve", settings)
+        raise PopfilterError(f"popfilter is not running on {folder}; start `{start}` first.")
     if print_link:
-        say(link)
+        say(access.new_link(folder, daemon.web_url))
         return
     import webbrowser
 
-    if not webbrowser.open(link):
-        say(f"No browser was found. Open this link in one: {link}")
+    # Every user can read a browser's command line, so the link there works for this user alone.
+    # Over a network or a reverse proxy, the daemon cannot tell who follows it.
+    direct = daemon.web_url == daemon.local_url and daemon.web_url.startswith("http:")
+    if not (direct and webbrowser.open(access.new_link(folder, daemon.web_url, only_mine=True))):
+        say(f"Open this link in your browser: {access.new_link(folder, daemon.web_url)}")
 
 
 @command()

@@ -1,18 +1,18 @@
 """Accepts mail clients, and gives each its own session."""
 
 import asyncio
+import contextlib
 import errno
 import logging
 import secrets
 import ssl
 
 from popfilter import pop3
-from popfilter.listening import bind, server_context
+from popfilter.listening import accepting, bind, server_context
 from popfilter.models import PopfilterError
 from popfilter.proxy.authorization import Authorization
 from popfilter.proxy.client import Client, ClientGoneError
 from popfilter.proxy.session import Session
-from popfilter.proxy.turns import Turns
 from popfilter.service.accounts.logins import Accounts
 from popfilter.service.delivery.fetch import Deliveries
 
@@ -30,8 +30,7 @@ class Listener:
         # make it an APOP timestamp.
         self._greeting = b"+OK popfilter %b is ready." % secrets.token_hex(4).encode()
         self._context: ssl.SSLContext | None = None
-        self._turns = Turns()
-        self._servers: list[asyncio.Server] = []
+        self._accepting = contextlib.AsyncExitStack()
         self._sessions: set[asyncio.Task[None]] = set()
 
     async def start(self, port: int) -> int:
@@ -51,21 +50,20 @@ class Listener:
                 f"Cannot listen on {listen} port {port} ({error.strerror}); check listen under "
                 "[network], or choose another port with --pop3-port."
             ) from None
-        for listener in sockets:
-            self._servers.append(
-                await asyncio.start_server(self._accept, sock=listener, backlog=MAX_CONNECTIONS)
-            )
+        await self._accepting.enter_async_context(accepting(sockets, self._protocol))
         return int(sockets[0].getsockname()[1])
 
     async def close(self) -> None:
         """Drops every session, with no QUIT and no closing dot."""
-        for server in self._servers:
-            server.close()
+        await self._accepting.aclose()
         # The first round lets each session check what it has served; the second does not wait.
         while self._sessions:
             for session in self._sessions:
                 session.cancel()
             await asyncio.wait(self._sessions, timeout=_CLOSE_SECONDS)
+
+    def _protocol(self) -> asyncio.StreamReaderProtocol:
+        return asyncio.StreamReaderProtocol(asyncio.StreamReader(), self._accept)
 
     def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         if len(self._sessions) >= MAX_CONNECTIONS:
@@ -86,7 +84,7 @@ class Listener:
             if self._context:
                 await client.start_tls(self._context)
             login = await authorization.run()
-            await Session(client, login, self._deliveries, self._turns).run()
+            await Session(client, login, self._deliveries).run()
         except ClientGoneError as reason:
             log.debug("The client's session is over: %s.", reason)
         except Exception:

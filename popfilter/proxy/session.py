@@ -12,7 +12,6 @@ from popfilter.mail.splice import Splicer
 from popfilter.models import Delivery
 from popfilter.pop3 import Command
 from popfilter.proxy.client import IDLE_SECONDS, Client
-from popfilter.proxy.turns import Turns
 from popfilter.remote.errors import ServerError
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.pop3.pipeline import Reply
@@ -36,8 +35,7 @@ _SETTLE_SECONDS = 15.0
 
 
 class Session:
-    def __init__(self, client: Client, login: Login, deliveries: Deliveries, turns: Turns) -> None:
-        self._turns = turns
+    def __init__(self, client: Client, login: Login, deliveries: Deliveries) -> None:
         self._client = client
         self._account = login.account
         self._mailbox = login.mailbox
@@ -156,7 +154,7 @@ class Session:
             return ahead[1]
         if prefix is None:
             prefix = cut_prefix(pop3.unstuff(opening), whole=True) or b""
-        return await self._turns.run(partial(self._fetch.judge, uid, prefix))
+        return self._fetch.judge(uid, prefix)
 
     async def _judge_ahead(self) -> None:
         """Judges the next message while the client is busy with the last."""

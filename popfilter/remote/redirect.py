@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from popfilter.listening import bind
+from popfilter.listening import accepting, bind
 
 
 class Redirect:
@@ -32,11 +32,11 @@ class Redirect:
 async def listening_for_redirect() -> AsyncIterator[Redirect]:
     sockets = bind("localhost", 0)
     redirect = Redirect(f"http://localhost:{sockets[0].getsockname()[1]}")
-    runner = web.ServerRunner(web.Server(redirect.handle, access_log=None), shutdown_timeout=1)
+    server = web.Server(redirect.handle, access_log=None)
+    runner = web.ServerRunner(server, shutdown_timeout=1)
     await runner.setup()
     try:
-        for listener in sockets:
-            await web.SockSite(runner, listener).start()
-        yield redirect
+        async with accepting(sockets, server):
+            yield redirect
     finally:
         await runner.cleanup()

@@ -8,15 +8,19 @@ from pathlib import Path
 import msgspec
 from filelock import FileLock, Timeout
 
+from popfilter.config import Settings
 from popfilter.files import make_private_folder, write_private
+from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
 
 log = logging.getLogger(__name__)
 
 
 class Running(msgspec.Struct, frozen=True):
-    pop3_port: int
+    pop3_port: int | None  # None while the proxy is turned off
     web_url: str
+    local_url: str = ""  # the same UI, with no reverse proxy between
+    options: tuple[str, ...] = ()  # the ports that its command line chose
 
 
 def _lock(data_dir: Path) -> FileLock:
@@ -25,7 +29,8 @@ def _lock(data_dir: Path) -> FileLock:
 
 
 @contextmanager
-def claimed(data_dir: Path) -> Iterator[None]:
+def claimed(settings: Settings) -> Iterator[None]:
+    data_dir = settings.data_dir
     make_private_folder(data_dir)
     lock = _lock(data_dir)
     try:
@@ -33,7 +38,8 @@ def claimed(data_dir: Path) -> Iterator[None]:
         (data_dir / "daemon.json").unlink(missing_ok=True)
     except Timeout:
         raise PopfilterError(
-            f"popfilter is already running on {data_dir}; stop it first, or use `popfilter open`."
+            f"popfilter is already running on {data_dir}; stop it first, or use "
+            f"`{command_line('open', settings)}`."
         ) from None
     except OSError as error:
         raise PopfilterError(

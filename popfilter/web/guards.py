@@ -2,18 +2,23 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 
 from aiohttp import web
+from yarl import URL
 
 from popfilter.config import is_loopback
 from popfilter.models import PopfilterError
 from popfilter.service.admin import access
 from popfilter.service.reports.history import StoreError
 from popfilter.web.context import Page, PageContext, Response
+from popfilter.web.pages.entry import sign_in_page
 from popfilter.web.peer import local_user
 from popfilter.web.site import Site
 
 log = logging.getLogger(__name__)
+
+ApiCall = Callable[[Site, web.Request], Awaitable[Response]]
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -36,8 +41,10 @@ async def add_headers(_: web.Request, response: Response) -> None:
 
 async def answer(site: Site, page: Page, private: bool, request: web.Request) -> Response:
     context = PageContext(site, request)
-    if (refusal := _wrong_host(context)) is not None:
-        return refusal
+    if not _is_our_host(site, request):
+        if _is_alias(site.origin, request) and _only_reads(request):
+            return context.redirect(request.rel_url.raw_path_qs)
+        return _misdirected()
     if not _only_reads(request) and request.headers.get("Origin") != str(site.origin):
         return await context.error(
             403, "Refused", "That request did not come from popfilter's own pages."
@@ -45,8 +52,15 @@ async def answer(site: Site, page: Page, private: bool, request: web.Request) ->
     context.user = await _user(site, request.transport)
     context.signed_in = access.is_signed_in(context.settings.data_dir, context.browser)
     if private and not context.signed_in:
-        return await context.page("sign_in.html", 403)
+        return await sign_in_page(context)
     return await _in_plain_words(page, context)
+
+
+async def answer_api(site: Site, call: ApiCall, request: web.Request) -> Response:
+    """A call carries its own token, so no cookie is read and no origin matters."""
+    if _is_our_host(site, request) or _is_alias(site.origin, request):
+        return await call(site, request)
+    return _misdirected()
 
 
 async def _user(site: Site, connection: asyncio.Transport | None) -> str:
@@ -62,15 +76,34 @@ def _only_reads(request: web.Request) -> bool:
     return request.method in ("GET", "HEAD")
 
 
-def _wrong_host(context: PageContext) -> Response | None:
+def _is_our_host(site: Site, request: web.Request) -> bool:
     """A name that we do not know may be a web site that has pointed itself at this machine."""
-    origin, host = context.site.origin, context.request.headers.get("Host", "").lower()
-    if host == origin.host_port_subcomponent:
-        return None
-    aliases = [origin.with_host(name).host_port_subcomponent for name in _ALIASES]
-    if is_loopback(origin.host or "") and host in aliases and _only_reads(context.request):
-        return context.redirect(context.request.rel_url.raw_path_qs)
-    return web.Response(status=421, text="popfilter does not answer to that host name.\n")
+    config, host = site.services.home.settings.current, _host(request)
+    if host == site.origin.host_port_subcomponent:
+        return True
+    if not (config.web.public_url and (bound := request.get_extra_info("sockname"))):
+        return False
+    # A reverse proxy may leave the port out, or name the address that it connects to.
+    direct = URL(config.direct_url(bound[1]))
+    known = (site.origin.host_subcomponent, direct.host_port_subcomponent)
+    return host in known or _is_alias(direct, request)
+
+
+def _is_alias(url: URL, request: web.Request) -> bool:
+    aliases = (url.with_host(name).host_port_subcomponent for name in _ALIASES)
+    return is_loopback(url.host or "") and _host(request) in aliases
+
+
+def _host(request: web.Request) -> str:
+    return request.headers.get("Host", "").lower()
+
+
+def _misdirected() -> Response:
+    return web.Response(
+        status=421,
+        text="popfilter does not answer to that host name and port. Behind a reverse proxy or a "
+        "tunnel, set public_url under [web] to the address that you use.\n",
+    )
 
 
 async def _in_plain_words(page: Page, context: PageContext) -> Response:

@@ -9,7 +9,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from popfilter.listening import server_context
+from popfilter.listening import accepting, server_context
 from popfilter.service.services import Services
 from popfilter.web import guards
 from popfilter.web.routes import OPEN_ROUTES, ROUTES
@@ -24,7 +24,8 @@ _GRACE = 0.5  # seconds that a request may still run at shutdown
 async def serving(
     services: Services, sockets: list[socket.socket], *, pop3_port: int, sample: bool
 ) -> AsyncIterator[None]:
-    tls = server_context(services.home.settings)
+    settings = services.home.settings
+    tls = server_context(settings) if settings.current.web_tls else None
     async with Site(services, pop3_port, sample) as site:
         app = web.Application()
         app.on_response_prepare.append(guards.add_headers)
@@ -41,9 +42,9 @@ async def serving(
         )
         await runner.setup()
         try:
-            for listener in sockets:
-                await web.SockSite(runner, listener, ssl_context=tls).start()
-            yield
+            assert runner.server
+            async with accepting(sockets, runner.server, tls):
+                yield
         finally:
             await runner.cleanup()
 

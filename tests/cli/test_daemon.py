@@ -1,17 +1,24 @@
+import asyncio
+import os
 import poplib
 import signal
 import socket
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
+from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import pytest
 
-from popfilter import app
+from popfilter import app, listening
 from popfilter.config import Settings
+from popfilter.proxy import listener
+from tests.support.certificates import Certificates
 from tests.support.command import Popfilter
 from tests.support.letters import ham, spam
+from tests.support.pop3_client import Pop3Client
 from tests.support.pop3_server import Pop3Server
+from tests.support.programs import posix_only
 
 
 def browser():
@@ -28,7 +35,9 @@ def logged_in(daemon, server):
 def test_serve_keeps_its_link_out_of_logs_and_open_prints_one(popfilter):
     assert "is not running" in popfilter.error("open", "--print")
     with popfilter.serving() as daemon:
-        assert daemon.sign_in == "run `popfilter open`"
+        assert "token" not in daemon.sign_in
+        advised = daemon.sign_in.split("`")[1]
+        assert subprocess.check_output(f"{advised} --print", shell=True).startswith(b"http://")
         link = popfilter.run("open", "--print").stdout.decode().strip()
         assert link.startswith(daemon.web_url)
         assert browser().open(link).status == 200
@@ -43,6 +52,75 @@ def test_a_chosen_port_in_use_gets_one_sentence(popfilter, busy, free):
     with socket.create_server(("127.0.0.1", 0)) as other:
         sentence = popfilter.error("serve", busy, other.getsockname()[1], free, 0)
     assert busy in sentence
+    assert sentence in (popfilter.data_dir / "popfilter.log").read_text()
+
+
+@pytest.mark.parametrize("fault", ["config.toml", "aiohttp.py"])
+def test_any_failure_to_start_reaches_the_log(popfilter, fault):
+    popfilter.data_dir.mkdir()
+    (popfilter.data_dir / fault).write_text("nonsense")
+    popfilter.env["PYTHONPATH"] = str(popfilter.data_dir)
+    popfilter.run("serve", status=1)
+    assert fault in (popfilter.data_dir / "popfilter.log").read_text()
+
+
+@posix_only
+def test_the_link_on_a_browsers_command_line_is_for_this_user_alone(popfilter, tmp_path):
+    noted = tmp_path / "link"
+    popfilter.env["BROWSER"] = f"sh -c 'echo \"$0\" > {noted}' %s"
+    with popfilter.serving():
+        assert not popfilter.run("open").stdout
+        link = noted.read_text().strip()
+        with pytest.raises(HTTPError, match="403"):
+            browser().open(link.replace("?local=", "?token="))
+        assert browser().open(link).status == 200
+
+
+@posix_only
+def test_sighup_reloads_and_few_descriptors_are_raised(popfilter):
+    import resource
+
+    def as_launchd():
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1024))
+
+    with popfilter.serving(stderr=subprocess.PIPE, preexec_fn=as_launchd) as daemon:
+        daemon.send_signal(signal.SIGHUP)
+        assert "Reloaded" in daemon.stderr.readline()
+        with Pop3Server() as server, ExitStack() as stack:
+            for _ in range(150):
+                stack.enter_context(logged_in(daemon, server))
+
+
+@posix_only
+def test_closing_its_terminal_stops_it(popfilter):
+    ours, its = os.openpty()
+    name = os.ttyname(its)
+    with popfilter.serving(
+        start_new_session=True, preexec_fn=lambda: os.open(name, os.O_RDWR), stdin=its
+    ) as daemon:
+        os.close(its)
+        os.close(ours)
+        assert daemon.wait(30) == 0
+
+
+async def test_an_edit_to_loopback_does_not_lift_the_relay_guard(tmp_path, monkeypatch):
+    certificates, settings = Certificates(tmp_path / "tls"), Settings(tmp_path / "data")
+    for module in (app, listener):  # the sockets are only taken for public ones
+        monkeypatch.setattr(module, "bind", lambda _, port: listening.bind("127.0.0.1", port))
+    settings.replace(
+        "[network]\nlisten = '0.0.0.0'\npublic_host = 'localhost'\n"
+        f"cert_file = '{certificates.cert_file}'\nkey_file = '{certificates.key_file}'"
+    )
+
+    def ask_to_relay():
+        with Pop3Client(daemon.pop3_port, context=certificates.client_context()) as client:
+            return client.ask(f"USER 127.0.0.1:{server.port}:ann")
+
+    with Pop3Server() as server:
+        async with app.running(settings, pop3_port=0, web_port=0) as daemon:
+            settings.path.write_text(settings.text().replace("0.0.0.0", "localhost"))
+            assert not (await asyncio.to_thread(ask_to_relay)).ok
+        assert server.connections == 0
 
 
 async def test_a_busy_default_web_port_never_stops_mail(tmp_path, monkeypatch):
@@ -53,6 +131,7 @@ async def test_a_busy_default_web_port_never_stops_mail(tmp_path, monkeypatch):
             assert int(daemon.web_url.rpartition(":")[2]) > busy
 
 
+@posix_only
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
 def test_stopping_in_mid_fetch_deletes_nothing_and_keeps_the_history(popfilter, stop):
     with (

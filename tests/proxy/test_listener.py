@@ -1,5 +1,8 @@
+import asyncio
 import socket
 import ssl
+import struct
+import sys
 import time
 
 import pytest
@@ -8,6 +11,7 @@ from popfilter import listening
 from popfilter.models import PopfilterError
 from popfilter.proxy import listener
 from popfilter.proxy.listener import Listener
+from tests.support.certificates import Certificates
 from tests.support.pop3_client import Pop3Client, without_our_fields
 from tests.support.pop3_server import Pop3Server, letter
 from tests.support.proxy import Proxy
@@ -83,3 +87,45 @@ def test_a_certificate_that_cannot_be_loaded_is_explained(public, certificates):
     public.settings.update({("network", "key_file"): str(certificates.ca_file)})
     with pytest.raises(PopfilterError, match="Cannot load the certificate"):
         listening.server_context(public.settings)
+
+
+def test_a_renewed_certificate_is_used_without_a_restart(public, tmp_path, certificates):
+    renewed = Certificates(tmp_path / "renewed")
+    public.settings.update({("network", "cert_file"): str(renewed.cert_file)})
+    with public.connect() as client:  # the new certificate does not fit the old key
+        assert client.greeting.ok
+    public.settings.update({("network", "key_file"): str(renewed.key_file)})
+    for _ in range(2):
+        with Pop3Client(public.port, context=renewed.client_context()) as client:
+            assert client.greeting.ok
+        renewed = Certificates(tmp_path / "renewed")  # the same files, written again
+
+
+async def test_a_failed_accept_does_not_end_the_listener(monkeypatch):
+    loop, faults = asyncio.get_running_loop(), [ConnectionResetError()]
+    accept, connected = loop.sock_accept, asyncio.Event()
+
+    async def failing_once(listener):
+        if faults:
+            raise faults.pop()
+        return await accept(listener)
+
+    class Noting(asyncio.Protocol):
+        def connection_made(self, transport):
+            transport.close()
+            connected.set()
+
+    monkeypatch.setattr(loop, "sock_accept", failing_once)
+    sockets = listening.bind("127.0.0.1", 0)
+    async with listening.accepting(sockets, Noting), asyncio.timeout(30):
+        with socket.create_connection(sockets[0].getsockname()):
+            await connected.wait()
+
+
+def test_connections_that_are_reset_at_once_do_no_harm(proxy):
+    for _ in range(100):
+        with socket.create_connection(("127.0.0.1", proxy.port)) as rude:
+            linger = struct.pack("hh" if sys.platform == "win32" else "ii", 1, 0)
+            rude.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+    with proxy.connect() as client:
+        assert client.greeting.ok

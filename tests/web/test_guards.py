@@ -1,18 +1,18 @@
 import asyncio
 import os
 import sqlite3
-import sys
 import time
 from contextlib import closing
 
 import aiohttp
+import psutil
 import pytest
 from yarl import URL
 
 from popfilter.config import Account, Settings
 from popfilter.service.admin import access
 from popfilter.store import status
-from popfilter.web import guards
+from popfilter.web import guards, peer
 from popfilter.web.routes import ROUTES
 from tests.support.certificates import Certificates
 from tests.support.letters import SPAM, ham, mail
@@ -87,7 +87,8 @@ async def test_a_sign_in_survives_a_restart_and_a_second_daemon(settings, tmp_pa
 async def test_signing_out_ends_the_sign_in_and_not_only_the_cookie(ui):
     cookies = {cookie.key: cookie.value for cookie in ui.http.cookie_jar}
     assert (await ui.ask("GET", "/history", cookies=cookies)).status == 200
-    await ui.post("/sign-out")
+    answer = await ui.post("/sign-out")
+    assert (answer.status, "You are signed out of every browser" in answer.text) == (200, True)
     assert (await ui.ask("GET", "/history", cookies=cookies)).status == 403
 
 
@@ -96,7 +97,34 @@ async def test_a_cookie_is_useless_to_another_user_of_the_computer(ui, monkeypat
     monkeypatch.setattr(guards, "local_user", lambda *e: users.append(look_up(*e)) or "other")
     await ui.ask("GET", "/history", headers={"Connection": "close"})
     assert (await ui.get("/history")).status == 403
-    assert users == [str(os.getuid()) if sys.platform == "linux" else ""]
+    assert users == [access.this_user()]
+
+
+async def test_a_link_for_one_user_is_useless_to_another(settings, monkeypatch):
+    async with running(settings, signed_in=False) as ui:
+        link = access.new_link(settings.data_dir, ui.url, only_mine=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(guards, "local_user", lambda *_: "other")
+            assert (await ui.ask("GET", link, headers={"Connection": "close"})).status == 403
+        assert (await ui.ask("GET", link)).status == 200
+
+
+@pytest.mark.parametrize("one_process_at_a_time", [False, True], ids=["Windows", "macOS"])
+async def test_other_systems_tell_the_owner_by_the_process(
+    settings, monkeypatch, tmp_path, one_process_at_a_time
+):
+    def denied(*_):
+        raise psutil.AccessDenied
+
+    monkeypatch.setitem(peer._TABLES, 4, tmp_path / "no table")
+    if one_process_at_a_time:
+        monkeypatch.setattr(psutil, "net_connections", denied)
+    async with running(settings) as ui:
+        assert (await ui.ask("GET", "/history", headers={"Connection": "close"})).status == 200
+        monkeypatch.setattr(peer, "_holders", lambda *_: [])  # as for another user's process
+        await ui.ask("GET", "/history", headers={"Connection": "close"})
+        assert (await ui.get("/history")).status == 403
+        assert "cannot sign in" in (await ui.ask("GET", ui.link())).text
 
 
 async def test_other_local_servers_cookies_do_no_harm(ui):

@@ -6,37 +6,48 @@ the disk lets anyone in, and signing in needs neither the database nor free spac
 
 import contextlib
 import hashlib
+import os
 import secrets
+import sys
 import time
 from pathlib import Path
 
-from popfilter.files import write_private
+from popfilter.files import replace, write_private
 from popfilter.models import PopfilterError
 
 LINK_SECONDS = 15 * 60
 BROWSER_SECONDS = 400 * 24 * 3600  # the longest that browsers keep a cookie
+ANOTHER_USER = "another"  # where the system does not say which
 
 _FOLDER = "access"
 _LIFETIME = {".link": LINK_SECONDS, ".browser": BROWSER_SECONDS}
 
 
-def new_link(data_dir: Path, web_url: str) -> str:
+def this_user() -> str:
+    return "owner" if sys.platform == "win32" else str(os.geteuid())
+
+
+def new_link(data_dir: Path, web_url: str, *, only_mine: bool = False) -> str:
+    """With `only_mine`, it is useless to every other user of this computer."""
     with contextlib.suppress(OSError):
         for path in (data_dir / _FOLDER).iterdir():
             if path.suffix in _LIFETIME and not _is_fresh(path):
                 path.unlink()
     token = secrets.token_urlsafe(24)
-    write_private(_path(data_dir, token, ".link"), b"")
-    return f"{web_url}/sign-in?token={token}"
+    write_private(_path(data_dir, (this_user(), token) if only_mine else token, ".link"), b"")
+    return f"{web_url}/sign-in?{'local' if only_mine else 'token'}={token}"
 
 
-def redeem(data_dir: Path, link_token: str, browser: str) -> bool:
-    """Use up a link, and let in whoever shows `browser` from now on."""
+def redeem(data_dir: Path, link_token: str | tuple[str, str], browser: str) -> bool:
+    """Use up a link, and let in whoever shows `browser` from now on.
+
+    The token of a link for one user comes after the user who has shown it.
+    """
     link = _path(data_dir, link_token, ".link")
     if not _is_fresh(link):
         return False
     try:
-        link.replace(_path(data_dir, browser, ".browser"))
+        replace(link, _path(data_dir, browser, ".browser"))
     except OSError as error:
         raise _unwritable(data_dir, error) from None
     return True
@@ -55,7 +66,7 @@ def sign_out_everywhere(data_dir: Path) -> None:
         raise _unwritable(data_dir, error) from None
 
 
-def _path(data_dir: Path, token: str, kind: str) -> Path:
+def _path(data_dir: Path, token: object, kind: str) -> Path:
     return data_dir / _FOLDER / (hashlib.sha256(ascii(token).encode()).hexdigest() + kind)
 
 

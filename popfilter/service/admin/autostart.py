@@ -11,8 +11,10 @@ from typing import Protocol
 from xml.sax.saxutils import escape
 
 from popfilter.config import Settings
-from popfilter.files import write_private
+from popfilter.files import CRASH_LOG, make_private_folder, write_private
+from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
+from popfilter.service import daemon_file
 
 NAME = "popfilter"
 
@@ -21,7 +23,7 @@ class Manager(Protocol):
     start_now: str
 
     def is_enabled(self) -> bool: ...
-    def enable(self, command: list[str]) -> None: ...
+    def enable(self, command: list[str], data_dir: Path) -> None: ...
     def disable(self) -> None: ...
 
 
@@ -35,13 +37,14 @@ class Systemd:
     def is_enabled(self) -> bool:
         return self.path.exists()
 
-    def enable(self, command: list[str]) -> None:
+    def enable(self, command: list[str], data_dir: Path) -> None:
         # systemd.service(5): % begins a specifier and $ a variable, even between quotes.
         escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "$": "$$", "\n": "\\n"})
         line = " ".join(f'"{word.translate(escapes)}"' for word in command)
         unit = (
             "[Unit]\nDescription=popfilter mail filter\n\n"
-            f"[Service]\nExecStart={line}\nRestart=on-failure\nRestartSec=10\n\n"
+            f"[Service]\nExecStart={line}\nExecReload=kill -HUP $MAINPID\n"
+            "Restart=on-failure\nRestartSec=10\n\n"
             "[Install]\nWantedBy=default.target\n"
         )
         write_private(self.path, os.fsencode(unit))
@@ -66,13 +69,17 @@ class Launchd:
     def is_enabled(self) -> bool:
         return self.path.exists()
 
-    def enable(self, command: list[str]) -> None:
+    def enable(self, command: list[str], data_dir: Path) -> None:
         agent = {
             "Label": self.path.stem,
             "ProgramArguments": command,
             "RunAtLoad": True,
             "KeepAlive": {"SuccessfulExit": False},
+            "StandardErrorPath": str(data_dir / CRASH_LOG),
+            "SoftResourceLimits": {"NumberOfFiles": 4096},
+            "Umask": 0o077,
         }
+        make_private_folder(data_dir)
         write_private(self.path, plistlib.dumps(agent))
 
     def disable(self) -> None:
@@ -89,7 +96,7 @@ class TaskScheduler:
             return False
         return True
 
-    def enable(self, command: list[str]) -> None:
+    def enable(self, command: list[str], data_dir: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "task.xml")
             path.write_text(self.definition(command), encoding="utf-16")
@@ -100,7 +107,10 @@ class TaskScheduler:
 
     @staticmethod
     def definition(command: list[str]) -> str:
-        """pythonw has no console. The repetition restarts a daemon that has crashed."""
+        """pythonw has no console. The repetition restarts a daemon that has crashed.
+
+        Priority 4 is that of a program which the user starts; the default of 7 is below normal.
+        """
         user = escape("\\".join(filter(None, [os.environ.get("USERDOMAIN"), getpass.getuser()])))
         return f"""<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -119,6 +129,7 @@ class TaskScheduler:
     <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
     <ExecutionTimeLimit>PT0S</ExecutionTimeLimit>
     <RestartOnFailure><Interval>PT1M</Interval><Count>3</Count></RestartOnFailure>
+    <Priority>4</Priority>
   </Settings>
   <Actions>
     <Exec>
@@ -149,7 +160,7 @@ def _run(*command: str) -> None:
         reason = " ".join(str(getattr(error, "stderr", None) or error).split())
         raise PopfilterError(
             f"{command[0]} failed ({reason}); use your desktop's own start-up settings for "
-            "`popfilter serve`."
+            f"`{command_line('serve')}`."
         ) from None
 
 
@@ -163,8 +174,10 @@ def enable(settings: Settings) -> str:
     command += ["--data-dir", str(settings.data_dir)]
     if settings.path != settings.data_dir / "config.toml":
         command += ["--config", str(settings.path)]
+    if daemon := daemon_file.running(settings.data_dir):
+        command += daemon.options  # the mail client has been told these ports
     manager = _manager()
-    manager.enable(command)
+    manager.enable(command, settings.data_dir)
     return f"popfilter will start when you log in. If it is not running now: {manager.start_now}"
 
 

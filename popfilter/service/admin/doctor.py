@@ -3,18 +3,19 @@
 import asyncio
 import os
 import shutil
-import sys
 from collections.abc import AsyncIterator, Awaitable, Mapping
 
 from msgspec import Struct
 
 from popfilter.config import Account, Settings
-from popfilter.listening import bind, server_context
+from popfilter.invocation import command_line
+from popfilter.listening import bind, ignored_settings, server_context
 from popfilter.models import PopfilterError
 from popfilter.remote.pop3.dial import dial
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.pop3.read_ahead import obstacle_to_reading_ahead
 from popfilter.service.accounts.logins import Accounts
+from popfilter.service.admin import permissions
 from popfilter.service.daemon_file import running
 from popfilter.store import database
 
@@ -60,8 +61,8 @@ def _data_folder(settings: Settings) -> str:
         raise PopfilterError(f"The disk that holds {folder} is nearly full; free some space.")
     if nearest != folder:
         return f"{folder} will be made at the first start."
-    if sys.platform != "win32" and folder.stat().st_mode & 0o077:
-        raise PopfilterError(f"Other users can open {folder}; run chmod 700 on it.")
+    if permissions.others_can_open(folder):
+        raise PopfilterError(f"Other users can open {folder}; {permissions.REMEDY}.")
     return f"{folder} is private and writable."
 
 
@@ -73,19 +74,23 @@ async def _database(settings: Settings) -> str:
 def _ports(settings: Settings) -> str:
     config = settings.current
     server_context(settings)
+    if advice := ignored_settings(settings):
+        raise PopfilterError(advice)
     if daemon := running(settings.data_dir):
-        return f"popfilter is running, on POP3 port {daemon.pop3_port} and at {daemon.web_url}."
+        pop3 = f"on POP3 port {daemon.pop3_port} and " if daemon.pop3_port else ""
+        return f"popfilter is running, {pop3}at {daemon.web_url}."
     # With no port chosen, the web UI takes any that is free.
-    for section, port in (("proxy", config.proxy.port), ("web", config.web.port or 0)):
+    wanted = [("proxy", config.network.listen, config.proxy.port)] if config.proxy.enabled else []
+    for section, address, port in (*wanted, ("web", config.web_listen, config.web.port or 0)):
         try:
-            for listener in bind(config.network.listen, port):
+            for listener in bind(address, port):
                 listener.close()
         except OSError as error:
             raise PopfilterError(
-                f"Cannot listen on {config.network.listen} port {port} ({error.strerror}); stop "
-                f"the program that holds it, or change port under [{section}]."
+                f"Cannot listen on {address} port {port} ({error.strerror}); stop the program "
+                f"that holds it, or change port under [{section}]."
             ) from None
-    return f"Port {config.proxy.port} is free; popfilter is not running, so run `popfilter serve`."
+    return f"They are free; popfilter is not running, so run `{command_line('serve', settings)}`."
 
 
 async def _server(settings: Settings, account: Account) -> str:

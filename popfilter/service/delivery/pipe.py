@@ -1,66 +1,84 @@
-"""Tags one message between two streams, for procmail, maildrop and getmail."""
+"""Tags one message between two streams with no daemon, for procmail, maildrop and getmail.
 
-import asyncio
+All but the splicer is imported late, since even a Python with no sqlite3 must pass the mail on.
+"""
+
 import logging
+import time
 from collections.abc import Callable
-from functools import partial
-from typing import BinaryIO
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
 
-from popfilter.config import DEFAULT_WEB_PORT, Settings
 from popfilter.mail.prefix import MAX_PREFIX, cut_prefix
 from popfilter.mail.splice import Splicer
 from popfilter.models import Delivery, Stamp
-from popfilter.service import daemon_file
-from popfilter.service.admin import upkeep
-from popfilter.service.home import open_home
-from popfilter.store import messages, quick_reads
+from popfilter.text import printable
+
+if TYPE_CHECKING:
+    from popfilter.config import Settings
 
 log = logging.getLogger(__name__)
 
-ACCOUNT = "filter"
 _BLOCK = 1 << 16
 
 
-def pipe(source: BinaryIO, sink: BinaryIO, find_settings: Callable[[], Settings]) -> None:
-    """Only a failure of the streams themselves raises."""
-    start, delivery = source.read(MAX_PREFIX), None
+def settings_at(data_dir: str | None, config: str | None) -> "Settings":
+    from popfilter.config import Settings
+
+    return Settings(Path(data_dir) if data_dir else None, Path(config) if config else None)
+
+
+def pipe(
+    source: BinaryIO, sink: BinaryIO, find_settings: Callable[[], "Settings"], start: bytes = b""
+) -> None:
+    """`start` has been read from `source` already. Only a failure of the streams raises."""
+    start += source.read(max(MAX_PREFIX - len(start), 0))
     if not start:
         return
+    delivery, stamp = None, Stamp(())  # even with no verdict, a forged field is renamed
     try:
+        import asyncio
+
         settings = find_settings()
-        delivery = asyncio.run(_tag(settings, cut_prefix(start, whole=True) or start))
+        delivery, stamp = asyncio.run(_judge(settings, cut_prefix(start, whole=True) or start))
     except Exception as error:
-        log.warning("The message passes through untagged. %s", error)
-    # Even then a forged verdict field is renamed.
-    splicer = Splicer(delivery.stamp if delivery else Stamp(()))
-    sink.write(splicer.feed(start))
-    while block := source.read(_BLOCK):
+        log.warning("The message passes through untagged. %s", printable(str(error)))
+    splicer, block = Splicer(stamp), start
+    while block:
         sink.write(splicer.feed(block))
+        block = source.read(_BLOCK)
     sink.write(splicer.close())
     sink.flush()
     try:
         if delivery:
             asyncio.run(_record(settings, delivery))
     except Exception as error:
-        log.warning("The message is tagged, but not in the history. %s", error)
+        log.warning("The message is tagged, but not in the history. %s", printable(str(error)))
 
 
-async def _tag(settings: Settings, prefix: bytes) -> Delivery:
-    # Imported here, since even a broken NumPy must not stop mail.
-    from popfilter.service.delivery.tagging import Tagger
+async def _judge(settings: "Settings", prefix: bytes) -> tuple[Delivery, Stamp]:
+    from popfilter.config import DEFAULT_WEB_PORT
+    from popfilter.service import daemon_file
+    from popfilter.service.delivery import identity, judging, stamps
+    from popfilter.service.home import open_home
     from popfilter.service.learning.learner import current_judge
+    from popfilter.store.accounts import FILTER
 
     config, daemon = settings.current, daemon_file.running(settings.data_dir)
-    usual_url = config.network.web_url(config.web.port or DEFAULT_WEB_PORT)
+    web_url = daemon.web_url if daemon else config.web_url(config.web.port or DEFAULT_WEB_PORT)
+    arrival = judging.Arrival(
+        identity.message_id(FILTER, None, prefix), FILTER, time.time(), prefix
+    )
     async with open_home(settings) as home:
-        earlier = partial(quick_reads.earlier, home.database)
-        tagger = Tagger(
-            ACCOUNT, earlier, daemon.web_url if daemon else usual_url, config.subject_tag
-        )
-        return tagger.tag(await current_judge(home), None, prefix)
+        (delivery,) = judging.judged_once(await current_judge(home), [arrival], home.database, {})
+    return delivery, stamps.stamp(delivery.verdict, delivery.id, web_url, config.subject_tag)
 
 
-async def _record(settings: Settings, delivery: Delivery) -> None:
+async def _record(settings: "Settings", delivery: Delivery) -> None:
+    from popfilter.service.admin import upkeep
+    from popfilter.service.home import open_home
+    from popfilter.store import messages
+
     async with open_home(settings) as home:
         async with home.database.writing() as sql:
             await messages.add(sql, [delivery])

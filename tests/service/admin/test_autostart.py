@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from popfilter import app
 from popfilter.config import Settings
 from popfilter.models import PopfilterError
 from popfilter.service.admin import autostart
@@ -28,7 +29,8 @@ def test_systemd(settings, calls, monkeypatch):
     monkeypatch.setattr(autostart, "_manager", autostart.Systemd)
     autostart.enable(settings)
     unit = autostart.Systemd().path.read_text()
-    assert 'my 100%% $$mail & co"\nRestart=on-failure' in unit
+    assert 'my 100%% $$mail & co"\n' in unit
+    assert "Restart=on-failure" in unit
     assert autostart.is_enabled()
     autostart.disable()
     assert not autostart.is_enabled()
@@ -50,8 +52,18 @@ def test_launchd(settings, monkeypatch):
     assert agent["ProgramArguments"][0] == sys.executable
     assert agent["ProgramArguments"][-3:] == ["serve", "--data-dir", str(settings.data_dir)]
     assert agent["KeepAlive"] == {"SuccessfulExit": False}
+    assert agent["StandardErrorPath"] == str(settings.data_dir / "crash.log")
     autostart.disable()
     assert not autostart.is_enabled()
+
+
+async def test_the_ports_that_the_daemon_was_given_are_kept(settings, monkeypatch):
+    monkeypatch.setattr(autostart, "_manager", autostart.Launchd)
+    settings.update({("web", "port"): 0})
+    async with app.running(settings, pop3_port=0) as daemon:
+        autostart.enable(settings)
+    command = plistlib.loads(autostart.Launchd().path.read_bytes())["ProgramArguments"]
+    assert command[-3:] == [str(settings.data_dir), "--pop3-port", str(daemon.pop3_port)]
 
 
 def test_the_windows_task_has_no_console_and_restarts():
@@ -61,3 +73,4 @@ def test_the_windows_task_has_no_console_and_restarts():
     assert task.findtext(".//{*}Arguments") == 'serve "C:\\a & b"'
     assert task.findtext(".//{*}Repetition/{*}Interval") == "PT5M"
     assert task.findtext(".//{*}ExecutionTimeLimit") == "PT0S"
+    assert task.findtext(".//{*}Priority") == "4"
