@@ -63,34 +63,29 @@ def sign_in(place: Place, account: str, address: str | None, client_id: str | No
       popfilter sign-in work --address ann@outlook.com --client-id ID
       popfilter sign-in work
     """
-    import asyncio
     import webbrowser
 
+    from popfilter.service.accounts import oauth_setup
     from popfilter.service.accounts.logins import Accounts
+    from popfilter.service.home import Home
 
-    settings = place.settings()
-    accounts = Accounts(settings)
-    if address or client_id or account not in settings.current.accounts:
-        accounts.save_microsoft_account(account, address, client_id)
-
-    async def run() -> str:
-        pending = await accounts.begin_oauth(
-            settings.current.accounts[account], device=not _has_browser()
-        )
-        if pending.code:
-            say(f"On any device, open {pending.url} and type the code {pending.code}.")
+    def show(url: str, code: str | None) -> None:
+        if code:
+            say(f"On any device, open {url} and type the code {code}.")
         else:
-            say(f"Sign in in your browser. If it does not open, go to {pending.url}")
-        sys.stdout.flush()
-        if not pending.code:
+            say(f"Sign in in your browser. If it does not open, go to {url}")
             # Some browsers return only when they are closed.
-            threading.Thread(target=webbrowser.open, args=[pending.url], daemon=True).start()
-        return await pending.finish()
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+        sys.stdout.flush()
 
-    password = asyncio.run(run())
-    say("Signed in. Give your mail client these; the password is shown only this once.")
-    say(f"  User name: {account}")
-    say(f"  Password:  {password}")
+    async def run(home: Home) -> None:
+        wanted = oauth_setup.wanted_account(home.settings.current, account, address, client_id)
+        flow = await Accounts(home.settings).begin_oauth(wanted, device=not _has_browser())
+        show(flow.url, flow.code)
+        for line in await oauth_setup.finish(home, account, wanted, flow):
+            say(line)
+
+    place.in_home(run)
 
 
 def _has_browser() -> bool:

@@ -114,7 +114,7 @@ async def _in_plain_words(page: Page, context: PageContext) -> Response:
             503, "The database has a problem", f"{error} Mail still arrives."
         )
     except PopfilterError as error:
-        return await context.error(400, "That did not work", str(error))
+        return await context.refuse(error)
     except ConnectionError:
         return web.Response(status=400)  # the browser has gone
     except Exception:

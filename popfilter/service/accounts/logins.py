@@ -16,11 +16,8 @@ from popfilter.remote.pop3.connection import RefusedError
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.token_file import Grant, OAuthTokens, TokenFile, remove_unused
 from popfilter.service.accounts.oauth_flow import OAuthFlow
-from popfilter.service.accounts.providers import MICROSOFT
 
-__all__ = ["AccountError", "Accounts", "Grant", "OAuthFlow", "SignIn"]
-
-SignIn = OAuthFlow
+__all__ = ["AccountError", "Accounts", "Grant", "OAuthFlow"]
 
 log = logging.getLogger(__name__)
 
@@ -110,27 +107,9 @@ class Accounts:
         await flow.begun()
         return flow
 
-    async def begin_sign_in(self, name: str, *, device: bool = False) -> OAuthFlow:
-        return await self.begin_oauth(self._settings.current.accounts[name], device=device)
-
-    def save_microsoft_account(self, name: str, address: str | None, client_id: str | None) -> None:
-        """Adds an OAuth account to the configuration, or changes the one that is there."""
-        fields = {"user": address, "oauth_client_id": client_id}
-        if name not in self._settings.current.accounts:
-            if not (address and client_id):
-                raise PopfilterError(
-                    f"There is no account {name}; to set it up, give --address and --client-id."
-                )
-            fields = {"host": MICROSOFT.host, **fields}
-        self._settings.update({("accounts", name, k): v for k, v in fields.items() if v})
-        self.remove_unused_tokens()
-
     def remove_unused_tokens(self) -> None:
         """Call after an account was edited or removed."""
         remove_unused(self._settings)
-
-    def forget(self, _: Account) -> None:
-        self.remove_unused_tokens()
 
     def _file(self, account: Account) -> TokenFile:
         return TokenFile(self._settings.data_dir, account)

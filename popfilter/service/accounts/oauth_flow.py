@@ -53,9 +53,6 @@ class OAuthFlow:
         if job:
             await job.stop()
 
-    def cancel(self) -> None:
-        self._stopping = asyncio.create_task(self.stop())
-
     def _save(self, tokens: OAuthTokens) -> str:
         remove_unused(self._settings)  # the account may have been edited by hand
         return TokenFile(self._settings.data_dir, self._account).create(tokens)

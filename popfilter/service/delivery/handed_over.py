@@ -8,9 +8,12 @@ import os
 import secrets
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from popfilter import handover
 from popfilter.files import write_private
 from popfilter.listening import accepting, bind
+from popfilter.mail.parts import AttachmentLister
 from popfilter.mail.prefix import cut_prefix
 from popfilter.mail.splice import Splicer
 from popfilter.models import PopfilterError
@@ -76,5 +79,9 @@ async def _tag(
     splicer = Splicer(fetch.stamp(delivery))
     writer.write(handover.framed(splicer.feed(message) + splicer.close()))
     await reader.readexactly(len(handover.DELIVERED))
+    if len(prefix) < size:
+        lister = AttachmentLister()
+        lister.feed(message)
+        delivery = replace(delivery, attachments=lister.close())
     fetch.record(delivery)
     await fetch.finish()

@@ -9,6 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from msgspec.structs import replace
+
+from popfilter.mail.parts import AttachmentLister
 from popfilter.mail.prefix import MAX_PREFIX, cut_prefix
 from popfilter.mail.splice import Splicer
 from popfilter.models import Delivery, Stamp
@@ -43,15 +46,16 @@ def pipe(
         delivery, stamp = asyncio.run(_judge(settings, cut_prefix(start, whole=True) or start))
     except Exception as error:
         log.warning("The message passes through untagged. %s", printable(str(error)))
-    splicer, block = Splicer(stamp), start
+    splicer, lister, block = Splicer(stamp), AttachmentLister(), start
     while block:
         sink.write(splicer.feed(block))
+        lister.feed(block)
         block = source.read(_BLOCK)
     sink.write(splicer.close())
     sink.flush()
     try:
         if delivery:
-            asyncio.run(_record(settings, delivery))
+            asyncio.run(_record(settings, replace(delivery, attachments=lister.close())))
     except Exception as error:
         log.warning("The message is tagged, but not in the history. %s", printable(str(error)))
 
@@ -77,9 +81,10 @@ async def _judge(settings: "Settings", prefix: bytes) -> tuple[Delivery, Stamp]:
 async def _record(settings: "Settings", delivery: Delivery) -> None:
     from popfilter.service.admin import upkeep
     from popfilter.service.home import open_home
-    from popfilter.store import messages
+    from popfilter.store import attachments, messages
 
     async with open_home(settings) as home:
         async with home.database.writing() as sql:
             await messages.add(sql, [delivery])
+            await attachments.complete(sql, [delivery])
         await upkeep.stand_in(home, purging=True)

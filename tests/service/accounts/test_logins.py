@@ -6,8 +6,9 @@ import urllib.error
 
 import pytest
 
-from popfilter.config import Account, Settings
+from popfilter.config import Account, Config, Settings
 from popfilter.models import PopfilterError
+from popfilter.service.accounts import oauth_setup
 from popfilter.service.accounts.logins import Accounts, Grant
 from tests.support.authority import CLIENT_ID, Authority
 from tests.support.certificates import Certificates
@@ -32,10 +33,9 @@ async def test_checking_a_login_counts_the_mail_and_changes_nothing(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_new_microsoft_account_needs_only_an_address_and_a_client_id(tmp_path):
-    Accounts(Settings(tmp_path)).save_microsoft_account("work", USER, CLIENT_ID)
-    saved = Settings(tmp_path).current.accounts
-    assert saved == {"work": Account("outlook.office365.com", USER, oauth_client_id=CLIENT_ID)}
+def test_a_new_microsoft_account_needs_only_an_address_and_a_client_id():
+    wanted = oauth_setup.wanted_account(Config(), "work", USER, CLIENT_ID)
+    assert wanted == Account("outlook.office365.com", USER, oauth_client_id=CLIENT_ID)
 
 
 def test_oauth_libraries_are_loaded_only_when_needed():
