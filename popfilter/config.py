@@ -240,6 +240,8 @@ def _in_plain_words(error: msgspec.ValidationError) -> str:
 class Settings:
     """Where the data folder and the configuration file are, and what the file says now."""
 
+    _saving = threading.Lock()  # on the class, since settings are pickled for other processes
+
     def __init__(self, data_dir: Path | None = None, path: Path | None = None) -> None:
         self.data_dir = data_folder(data_dir)
         self.path = _expanded(path or self.data_dir / "config.toml").absolute()
@@ -248,7 +250,6 @@ class Settings:
         # In the data folder this outlives the file, so that even the next start misses it.
         self._marker = None if path else self.data_dir / "config.expected"
         self._expected = self._marker is None or os.path.exists(self._marker)  # noqa: PTH110
-        self._saving = threading.Lock()
         self._pinned = False
         self._text = self.text()
         self.current = parse_config(self._text, self.path)
