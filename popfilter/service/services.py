@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from popfilter.config import Settings
 from popfilter.service.accounts.logins import Accounts
@@ -12,6 +12,7 @@ from popfilter.service.delivery.fetch import Deliveries
 from popfilter.service.delivery.recorder import Recorder
 from popfilter.service.home import Home, open_home
 from popfilter.service.learning.live_model import LiveClassifier
+from popfilter.service.sorting.activity import Sorting
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,13 @@ class Services:
     accounts: Accounts
     recorder: Recorder
     upkeep: Upkeep
+    sorting: Sorting = field(default_factory=Sorting)
 
     async def changed(self) -> None:
         """Call after the user has changed anything, so that it applies at once."""
         await self.deliveries.refresh()
         self.upkeep.soon()
+        self.sorting.changed.set()
 
     def problems(self) -> list[str]:
         """What is wrong just now, in plain words."""
