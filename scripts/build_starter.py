@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from popfilter.engine.features import tokens
-from popfilter.engine.features.extraction import TEXT_WORDS_READ
+from popfilter.engine.features.passages import TEXT_WORDS_READ
 from popfilter.service.reports.evaluation import read_index
 
 CREDIT = """\

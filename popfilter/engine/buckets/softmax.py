@@ -33,12 +33,14 @@ KEPT = 1500
 
 _LENGTHS = {
     Group.HEADER_WORDS: 0.7,
+    Group.EVIDENCE: 0.3,
     Group.MARKUP: 0.2,
     Group.WORDS: 1.1,
     Group.TEXT_GRAMS: 0.7,
     Group.TITLE_GRAMS: 0.6,
     Group.SUBJECT: 0.6,
     Group.PEOPLE_GRAMS: 0.7,
+    Group.THREAD: 0.3,
 }
 _FIRST = min(_LENGTHS)
 _SQUARED_LENGTHS = np.square(list(_LENGTHS.values()))

@@ -43,10 +43,14 @@ def clues(sources: list[Source], weighed: Iterable[Weighed]) -> tuple[list[Clue]
 
 def _labels(source: Source) -> Iterator[Labels]:
     """What to call each of a source's features."""
+    ((first, end),) = source.spans
+    if source.names is not None:
+        yield from ([name] for name in source.names)
+        return
     if source.starts is None:
-        positions = list(range(2, len(source.hashes) + 2))  # a gram belongs where its middle is
+        positions = list(range(first + 2, end + 2))  # a gram belongs where its middle is
     else:
-        positions = source.starts.tolist()
+        positions = source.starts[first:end].tolist()
     if source.place == Place.FIELD:
         regions = [
             (name.start(), [name[1].decode(errors="replace").lower()] if name[1] else [])

@@ -1,8 +1,12 @@
-"""The features of a message: hashed words and byte grams, in groups."""
+"""The features of messages: hashed words, byte grams and facts, in groups.
 
-import re
-import zlib
+A call into NumPy costs as much as a thousand bytes, so a whole batch shares each pass.
+"""
+
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from itertools import accumulate, chain, pairwise
+from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
@@ -10,34 +14,26 @@ from numpy.typing import NDArray
 
 from popfilter.config import EngineName
 from popfilter.engine.features import tokens
+from popfilter.engine.features.passages import Passages, passages
 from popfilter.engine.features.tokens import Hashes, Indices
 from popfilter.engine.results import Place
 from popfilter.models import Extract
 
-# Signatures and routing records grow without end, and say what they have to say at once. The end
-# of the header is what the sender wrote.
-FIELD_READ = 200
-HEADER_READ = 3000
-TEXT_WORDS_READ = 6000
-TEXT_GRAMS_READ = 700  # twice as many rank no better, and neither do grams of the header
-MARKUP_READ = 1000
-
 _GROUP_SHIFT = 28
-_PEOPLE = re.compile(rb"\n(?:from|to|cc|list-id):.*")
 
 
 class Group(IntEnum):
-    """Ordered so that each learner reads one stretch of a message's sorted keys."""
-
     HEADER_PAIRS = 0  # neighbouring chunks of the header, which show the software that wrote it
     FIELD_ORDER = 1  # field names, and their pairs
     HEADER_WORDS = 2
-    MARKUP = 3
-    WORDS = 4  # of the subject and the text
-    TEXT_GRAMS = 5
-    TITLE_GRAMS = 6  # of the sender and the subject
-    SUBJECT = 7  # words, and their pairs
-    PEOPLE_GRAMS = 8
+    EVIDENCE = 3  # facts about the sender, the links and disguises
+    MARKUP = 4
+    WORDS = 5  # of the subject and the text
+    TEXT_GRAMS = 6
+    TITLE_GRAMS = 7  # of the sender and the subject
+    SUBJECT = 8  # words, and their pairs
+    PEOPLE_GRAMS = 9
+    THREAD = 10  # message IDs, and the subject without its "Re:"
 
 
 _GROUP_KEYS = np.array([group << _GROUP_SHIFT for group in range(len(Group) + 1)], np.uint32)
@@ -47,17 +43,48 @@ class Features(Struct, frozen=True):
     keys: Hashes  # sorted and distinct; the group is in the top bits
     edges: list[int]  # where each group starts, and where the last one ends
     sender: int = 0  # a hash of the address
+    authenticated: bool | None = None  # whether the From domain sent it, if the provider says
 
     @classmethod
-    def from_keys(cls, keys: Hashes, sender: int = 0) -> "Features":
-        return cls(keys, keys.searchsorted(_GROUP_KEYS).tolist(), sender)
+    def from_keys(
+        cls, keys: Hashes, sender: int = 0, authenticated: bool | None = None
+    ) -> "Features":
+        return cls(keys, keys.searchsorted(_GROUP_KEYS).tolist(), sender, authenticated)
 
     def words(self) -> Hashes:
         return self.keys[self.edges[Group.WORDS] : self.edges[Group.TEXT_GRAMS]]
 
     def tokens(self) -> Hashes:
-        """The words of the header and the links too."""
+        """The words of the header and the links too, and the evidence."""
         return self.keys[self.edges[Group.HEADER_WORDS] : self.edges[Group.TEXT_GRAMS]]
+
+
+class Batch(Struct, frozen=True):
+    """The features of several messages, end to end."""
+
+    keys: Hashes
+    edges: Indices  # a row for each message, of places in `keys`
+    senders: list[int]
+    authenticated: list[bool | None]
+
+    @classmethod
+    def of(cls, each: Sequence[Features]) -> "Batch":
+        keys = np.concatenate([_GROUP_KEYS[:0], *(it.keys for it in each)])
+        edges = np.array([it.edges for it in each], np.intp).reshape(-1, len(_GROUP_KEYS))
+        edges[1:] += edges[:-1, -1:].cumsum(axis=0)
+        return cls(keys, edges, [it.sender for it in each], [it.authenticated for it in each])
+
+    def __len__(self) -> int:
+        return len(self.senders)
+
+    def __getitem__(self, place: int) -> Features:
+        """Its keys are a copy, so that keeping one message does not keep the batch."""
+        edges = self.edges[place].tolist()
+        keys, edges = self.keys[edges[0] : edges[-1]].copy(), [edge - edges[0] for edge in edges]
+        return Features(keys, edges, self.senders[place], self.authenticated[place])
+
+    def __iter__(self) -> Iterator[Features]:
+        return map(self.__getitem__, range(len(self)))
 
 
 class Scoring(Struct, frozen=True):
@@ -68,29 +95,70 @@ class Scoring(Struct, frozen=True):
     weights: NDArray[np.float64] | None = None
 
 
+Spans = list[tuple[int, int]]
+
+
 class Source(Struct, frozen=True):
     """Features before they lose their place in the message, which explanations need."""
 
     group: Group
-    hashes: Hashes
     place: Place
-    data: bytes
-    starts: Indices | None = None  # None for grams, which start at every byte
+    hashes: Hashes
+    spans: Spans  # the stretch of `hashes` that each message has
+    data: bytes = b""
+    starts: Indices | None = None  # of each hash in `data`; None for grams, one at every byte
+    names: list[str] | None = None  # of each hash, in place of `data`
 
 
 def features(engine: EngineName, extract: Extract) -> Features:
-    keys = keys_of(sources(engine, extract))
-    keys.sort()
-    distinct = np.concatenate((keys[:1], keys[1:].compress(keys[1:] != keys[:-1])))
-    # The last address, since a display name may look like one.
-    address = extract.sender.rpartition("<")[2].partition(">")[0].partition("(")[0]
-    return Features.from_keys(distinct, zlib.crc32(address.strip().lower().encode()))
+    return _features(engine, [passages(extract)])[0]
+
+
+def features_of(engine: EngineName, extracts: Sequence[Extract]) -> Batch:
+    return Batch.of([it for some in _in_passes(extracts) for it in _features(engine, some)])
+
+
+def _in_passes(extracts: Sequence[Extract]) -> Iterator[list[Passages]]:
+    """As many at a time as one pass can hash."""
+    some: list[Passages] = []
+    room = tokens.LONGEST_TEXT
+    for it in map(passages, extracts):
+        size = 2 * len(it.header) + len(it.subject) + len(it.text) + len(it.markup) + 10
+        if size > room:
+            yield some
+            some, room = [], tokens.LONGEST_TEXT
+        some.append(it)
+        room -= size
+    if some:
+        yield some
+
+
+def _features(engine: EngineName, some: list[Passages]) -> list[Features]:
+    keys, ends = _keys(_sources(engine, some))
+    spans = list(pairwise([0, *ends]))
+    for start, end in spans:
+        keys[start:end].sort()
+    is_new = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:-1])
+    is_new[ends] = True
+    return [
+        Features.from_keys(keys[start:end].compress(is_new[start:end]), it.sender, it.authenticated)
+        for it, (start, end) in zip(some, spans, strict=True)
+    ]
 
 
 def keys_of(found: list[Source]) -> Hashes:
-    groups = np.array([source.group << _GROUP_SHIFT for source in found], np.uint32)
-    hashes = [source.hashes for source in found]
-    return _keyed(np.concatenate(hashes), groups.repeat([*map(len, hashes)]))
+    return _keys(found)[0]
+
+
+def _keys(found: list[Source]) -> tuple[Hashes, list[int]]:
+    """Message by message and source by source, with the place where each message ends."""
+    by_source = ([source.hashes[a:b] for a, b in source.spans] for source in found)
+    stretches = list(chain.from_iterable(zip(*by_source, strict=True)))
+    sizes = list(map(len, stretches))
+    groups = [source.group << _GROUP_SHIFT for source in found] * len(found[0].spans)
+    keys = _keyed(np.concatenate(stretches), np.array(groups, np.uint32).repeat(sizes))
+    return keys, list(accumulate(sizes))[len(found) - 1 :: len(found)]
 
 
 def keyed(hashes: Hashes, group: Group) -> Hashes:
@@ -112,47 +180,69 @@ def slots(keys: Hashes, bits: int) -> Indices:
 
 
 def sources(engine: EngineName, extract: Extract) -> list[Source]:
-    header = b"\n".join([field[:FIELD_READ] for field in (b"\n" + extract.header).split(b"\n")])
-    if len(header) > HEADER_READ:
-        header = header[header.index(b"\n", -HEADER_READ) :]
-    subject = tokens.wording(extract.subject)[:FIELD_READ]
-    text = tokens.wording(extract.text[:TEXT_WORDS_READ])[:TEXT_WORDS_READ]
-    markup = tokens.wording(extract.markup[:MARKUP_READ])[:MARKUP_READ]
+    return _sources(engine, [passages(extract)])
 
-    # A call into NumPy costs as much as a thousand bytes, so all parts share one pass.
-    form = tokens.shape(header) if engine == "margin" else b""
-    data = b"%b %b %b %b%b" % (header.lower(), subject, text, markup, form)
-    text_at, form_at = len(header) + len(subject) + 1, len(data) - len(form)
-    hashes, starts, _ = tokens.words(data, chunks_from=form_at)
-    a, b, c, d = starts.searchsorted(
-        (len(header), text_at, form_at - len(markup), form_at)
-    ).tolist()
+
+def _sources(engine: EngineName, some: list[Passages]) -> list[Source]:
+    count = len(some)
+    pieces = [it.header.lower() for it in some] + [it.subject for it in some]
+    pieces += [it.text for it in some] + [it.markup for it in some]
+    pieces += [tokens.shape(it.header) for it in some] if engine == "margin" else []
+    data = b" ".join(pieces)
+    offsets = [0, *accumulate(len(piece) + 1 for piece in pieces)]
+    hashes, starts, _ = tokens.words(data, chunks_from=offsets[4 * count])
+    edges = starts.searchsorted(offsets)
+    spans = list(pairwise(edges.tolist()))
+    header, subject, text, markup, chunks = (spans[n * count : (n + 1) * count] for n in range(5))
     found = [
-        Source(Group.HEADER_WORDS, hashes[:a], Place.FIELD, data, starts[:a]),
-        Source(Group.WORDS, hashes[a:b], Place.SUBJECT, data, starts[a:b]),
-        Source(Group.WORDS, hashes[b:c], Place.BODY, data, starts[b:c]),
-        Source(Group.MARKUP, hashes[c:d], Place.MARKUP, data, starts[c:d]),
+        Source(Group.HEADER_WORDS, Place.FIELD, hashes, header, data, starts),
+        Source(Group.WORDS, Place.SUBJECT, hashes, subject, data, starts),
+        Source(Group.WORDS, Place.BODY, hashes, text, data, starts),
+        Source(Group.MARKUP, Place.MARKUP, hashes, markup, data, starts),
+        _named(Group.EVIDENCE, [it.facts for it in some]),
     ]
     if engine == "graham":
         return found
 
-    pairs, chunks = tokens.pairs(hashes), starts[d:]
-    is_name = np.frombuffer(data, np.uint8).take(chunks - 1) == ord("\n")
-    names, name_starts = hashes[d:].compress(is_name), chunks.compress(is_name)
-    people = b"".join(_PEOPLE.findall(data, 0, len(header)))
-    sender = f"\nfrom: {extract.sender[:FIELD_READ]}".encode()
-    title = f" {extract.subject[:FIELD_READ]}   ".encode()
-    opening = extract.text[:TEXT_GRAMS_READ].encode()[:TEXT_GRAMS_READ]
+    pairs, first_chunk = tokens.pairs(hashes), chunks[0][0]
+    before = np.frombuffer(data, np.uint8).take(starts[first_chunk:] - 1)
+    at = (before == ord("\n")).nonzero()[0] + first_chunk
+    names, name_starts = hashes.take(at), starts.take(at)
+    fields = list(pairwise(at.searchsorted(edges[4 * count :]).tolist()))
+    name_pairs = tokens.pairs(names)
+    titles = [it.title for it in some]
     return [
         *found,
-        Source(Group.HEADER_PAIRS, pairs[d:], Place.FIELD, data, chunks[1:]),
-        Source(Group.FIELD_ORDER, names, Place.FIELD, data, name_starts),
-        Source(Group.FIELD_ORDER, tokens.pairs(names), Place.FIELD, data, name_starts[1:]),
-        Source(Group.TEXT_GRAMS, tokens.grams(tokens.shape(title)), Place.SUBJECT, title),
-        Source(Group.TEXT_GRAMS, tokens.grams(tokens.shape(opening)), Place.BODY, opening),
-        Source(Group.TITLE_GRAMS, tokens.grams(sender), Place.FIELD, sender),
-        Source(Group.TITLE_GRAMS, tokens.grams(title), Place.SUBJECT, title),
-        Source(Group.SUBJECT, hashes[a:b], Place.SUBJECT, data, starts[a:b]),
-        Source(Group.SUBJECT, pairs[a : max(b - 1, a)], Place.SUBJECT, data, starts[a + 1 : b]),
-        Source(Group.PEOPLE_GRAMS, tokens.grams(people), Place.FIELD, people),
+        Source(Group.HEADER_PAIRS, Place.FIELD, pairs, _paired(chunks), data, starts[1:]),
+        Source(Group.FIELD_ORDER, Place.FIELD, names, fields, data, name_starts),
+        Source(Group.FIELD_ORDER, Place.FIELD, name_pairs, _paired(fields), data, name_starts[1:]),
+        _grams(Group.TEXT_GRAMS, Place.SUBJECT, titles, shaped=True),
+        _grams(Group.TEXT_GRAMS, Place.BODY, [it.opening for it in some], shaped=True),
+        _grams(Group.TITLE_GRAMS, Place.FIELD, [it.from_field for it in some]),
+        _grams(Group.TITLE_GRAMS, Place.SUBJECT, titles),
+        Source(Group.SUBJECT, Place.SUBJECT, hashes, subject, data, starts),
+        Source(Group.SUBJECT, Place.SUBJECT, pairs, _paired(subject), data, starts[1:]),
+        _grams(Group.PEOPLE_GRAMS, Place.FIELD, [it.people for it in some]),
+        _named(Group.THREAD, [it.thread for it in some], "the conversation that it belongs to"),
     ]
+
+
+def _paired(spans: Spans) -> Spans:
+    return [(start, max(end - 1, start)) for start, end in spans]
+
+
+def _spans(pieces: Sequence[Sequence[object]]) -> Spans:
+    return list(pairwise([0, *accumulate(map(len, pieces))]))
+
+
+def _grams(group: Group, place: Place, pieces: list[bytes], *, shaped: bool = False) -> Source:
+    data = b"".join(pieces)
+    spans = [(start, max(end - 3, start)) for start, end in _spans(pieces)]
+    return Source(group, place, tokens.grams(tokens.shape(data) if shaped else data), spans, data)
+
+
+def _named(group: Group, lists: list[list[str]], name: str = "") -> Source:
+    texts = list(chain.from_iterable(lists))
+    hashes = np.array(list(map(crc32, map(str.encode, texts))), np.uint32)
+    names = [name] * len(texts) if name else texts
+    return Source(group, Place.EVIDENCE, hashes, _spans(lists), names=names)

@@ -2,17 +2,17 @@
 
 import re
 from operator import add
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
+from popfilter.spelling import plain_spelling
 from popfilter.text import UNSPACED
 
 Hashes = NDArray[np.uint32]
 Indices = NDArray[np.intp]
 
-LONGEST_TEXT = 16 * 1024  # bytes that one call can hash
+LONGEST_TEXT = 192 * 1024  # bytes that one call can hash
 
 _BASE = 0x2C9277B5
 _GOLDEN = np.array(0x9E3779B1, np.uint32)
@@ -38,9 +38,14 @@ _UNSPACED = re.compile(f"[{UNSPACED}]+")
 
 def wording(text: str) -> bytes:
     """Text as `words` wants it. Scripts that have no spaces become overlapping letter pairs."""
+    return plain_wording(plain_spelling(text))
+
+
+def plain_wording(text: str) -> bytes:
+    """Of text that is in its plain spelling already."""
     if text.isascii():
         return text.encode().lower()
-    text = _SYMBOLS.sub(" ", normalize("NFC", text.lower()))
+    text = _SYMBOLS.sub(" ", text.lower())
     return _UNSPACED.sub(_letter_pairs, text).encode(errors="replace")
 
 

@@ -43,6 +43,7 @@ _ROLES = {
     Group.HEADER_PAIRS: Role(1.55, 0.13, False),
     Group.FIELD_ORDER: Role(0.75, 0.13, False),
     Group.HEADER_WORDS: Role(0.45, 0.13, False),
+    Group.EVIDENCE: Role(0.45, 0.3, False),
     Group.MARKUP: Role(0.3, 0.3, True),
     Group.WORDS: Role(0.85, 1.25, True),
     Group.TEXT_GRAMS: Role(1.0, 0.75, True),

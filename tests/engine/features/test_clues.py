@@ -58,8 +58,9 @@ def test_every_clue_stands_in_the_message(model):
         Place.FIELD: [line.split(":")[0] for line in message.header.decode().lower().splitlines()],
     }
     clues = model.explain(message, BUCKETS).clues
-    assert clues
-    assert [clue for clue in clues if clue.text not in where[clue.place]] == []
+    words = [clue for clue in clues if clue.place != Place.EVIDENCE]
+    assert words
+    assert [clue for clue in words if clue.text not in where[clue.place]] == []
 
 
 @each_model
