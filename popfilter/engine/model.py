@@ -24,7 +24,7 @@ from popfilter.models import Bucket, Extract, LabelSource, Verdict
 
 __all__ = ["MODEL_VERSION", "Example", "Features", "Model", "features"]
 
-MODEL_VERSION = 7
+MODEL_VERSION = 8
 
 # Both go by the examples of the scarcer kind, since one kind alone teaches nothing of the boundary.
 STARTER_GONE = 150

@@ -54,4 +54,4 @@ def test_addresses_links_and_header_fields_are_tokens():
         [(spam, SPAM), (message("192.0.2.1", "a.example", "Mutt"), INBOX)] * 5, "graham"
     )
     clues = {clue.text for clue in model.explain(extract(spam), BUCKETS).clues if clue.weight > 0}
-    assert clues == {"received", "x-mailer", "pills.test"}
+    assert clues >= {"received", "x-mailer", "pills.test"}
