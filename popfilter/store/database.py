@@ -2,18 +2,26 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from popfilter.files import make_private_folder
+from popfilter.models import PopfilterError
 from popfilter.store import schema
 from popfilter.store.sql import Sql, StoreError, explained, is_damage, opened, rows, verify
 
 FILE = "popfilter.db"
+
+
+T = TypeVar("T")
+
+
+class RepairedError(StoreError):
+    pass
 
 
 class _Connections(Struct):
@@ -47,6 +55,27 @@ class Database:
     async def reading(self) -> AsyncIterator[Sql]:
         async with self.guarded():
             yield (await self._connections()).reader
+
+    @asynccontextmanager
+    async def consistent(self) -> AsyncIterator[Sql]:
+        """A reader of its own, which sees no change that is made after its first query."""
+        async with self.reading(), opened(self.path) as sql:
+            await rows(sql, "BEGIN")
+            yield sql
+
+    async def despite_damage(self, work: Callable[[], Awaitable[T]]) -> T:
+        """Damage can make any error. If it did, the work is done again after the repair."""
+        try:
+            return await work()
+        except RepairedError:
+            pass
+        except PopfilterError:
+            raise
+        except Exception:
+            with suppress(RepairedError):
+                await self.verify()
+                raise
+        return await work()
 
     @asynccontextmanager
     async def exclusive(self) -> AsyncIterator[Sql]:
@@ -89,7 +118,9 @@ class Database:
             if not is_damage(error):
                 raise explained(error, self.path) from None
             await self._replace_damaged(file_number)
-            raise StoreError("The database was damaged and has been replaced; try again.") from None
+            raise RepairedError(
+                "The database was damaged and has been repaired; try again."
+            ) from None
 
     async def _replace_damaged(self, file_number: int | None) -> None:
         from popfilter.store import recovery

@@ -4,13 +4,21 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from popfilter.models import Extract
+from popfilter.models import Extract, LabelSource
 from popfilter.store import state
-from popfilter.store.sql import Parameters, Sql, rows, value, values, with_table
+from popfilter.store.sql import Parameters, Sql, many, rows, value, values, with_table
 
 _EXTRACT = "key, header, sender, subject, text, markup"
 
-Step = tuple[int, bytes, int, bool]  # position, the message's key, its bucket, whether junk
+
+class Step(Struct, frozen=True, array_like=True, gc=False):
+    """One message for a model to learn."""
+
+    number: int  # its label's position, or for mail left alone its place in the history
+    key: str  # in upper-case hexadecimal
+    bucket_id: int
+    junk: int
+    source: LabelSource
 
 
 class Example(Struct, frozen=True):
@@ -45,9 +53,16 @@ async def choose(sql: Sql, keys: Sequence[bytes]) -> None:
 
 
 async def steps(sql: Sql) -> list[Step]:
-    query = """SELECT position, key, bucket_id, junk FROM labels JOIN buckets ON id = bucket_id
-        WHERE trains ORDER BY position"""
-    return await rows(sql, query)
+    query = """SELECT position, hex(key), bucket_id, junk, source
+        FROM labels CROSS JOIN buckets ON id = bucket_id WHERE trains ORDER BY position"""
+    return await many(sql, Step, query)
+
+
+async def texts(sql: Sql, positions: Sequence[int]) -> dict[int, Extract]:
+    query = f"""SELECT position, {_EXTRACT} FROM labels JOIN examples USING (position)
+        WHERE position IN ({{table}})"""
+    found = await with_table(sql, query, [(position,) for position in positions])
+    return {row[0]: Extract(*row[1:]) for row in found}
 
 
 async def extracts(sql: Sql, first: int, last: int) -> dict[int, Extract]:

@@ -68,6 +68,17 @@ async def values(sql: Sql, kind: type[T], query: str, parameters: Parameters = (
     ]
 
 
+async def many(sql: Sql, kind: type[T], query: str, parameters: Parameters = ()) -> list[T]:
+    """Thousands of rows with no BLOB, as array-like Structs.
+
+    They come as one JSON text, since each row would have to wait for Python's global lock.
+    """
+    columns = ", ".join(f'"{name}"' for name in kind.__struct_fields__)  # type: ignore[attr-defined]
+    whole = f"""WITH found ({columns}) AS ({query})
+        SELECT json_group_array(json_array({columns})) FROM found"""
+    return msgspec.json.decode(await value(sql, whole, parameters), type=list[kind])  # type: ignore[valid-type]
+
+
 async def with_table(sql: Sql, statement: str, table: Sequence[Sequence[object]]) -> list[Any]:
     """Run a statement in which `{table}` is a VALUES list.
 

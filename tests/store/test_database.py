@@ -84,7 +84,7 @@ async def test_damage_found_later_is_repaired_for_every_process(settings):
     with pytest.raises(StoreError, match="damaged"):
         await check(settings.data_dir)
     async with open_home(settings) as first, open_home(settings) as second:
-        with pytest.raises(StoreError, match="has been replaced"):
+        with pytest.raises(StoreError, match="has been repaired"):
             await labelling.example_page(first, None, 10, 0)
         await teach(second, INBOX, [ham(60), ham(61)])
         assert await examples(first) == 52

@@ -39,7 +39,7 @@ async def _purge(home: Home) -> None:
     before = date.today() - timedelta(days=days) if days else date.max
     purged = _PURGE_STEP
     while purged == _PURGE_STEP:
-        async with home.database.writing() as sql:
+        async with home.teaching() as sql:  # mail left alone is learned from this text
             purged = await messages.purge(sql, before, _PURGE_STEP)
 
 

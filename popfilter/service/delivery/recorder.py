@@ -12,7 +12,7 @@ from popfilter.models import Delivery, PopfilterError
 from popfilter.service.home import Home
 from popfilter.service.problems import Reporting
 from popfilter.service.reports.history import index_some
-from popfilter.store import accounts, messages, status
+from popfilter.store import accounts, attachments, messages, status
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +101,7 @@ class Recorder(Reporting):
         async with self._home.database.writing() as sql:
             await accounts.follow(sql, self._home.settings.current)
             await messages.add(sql, batch)
+            await attachments.complete(sql, batch)
             await status.note_fetches(sql, fetches)
             for mailbox, error in errors.items():
                 await status.note_error(sql, mailbox, *error)

@@ -2,20 +2,16 @@
 
 import contextlib
 import logging
-import zipfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from popfilter.files import replacing
+from popfilter.engine.model import Model
+from popfilter.files import write_private
 from popfilter.models import PopfilterError
-from popfilter.service.learning.training_set import TrainingSet
+from popfilter.service.learning.training_set import Recipe, TrainingSet
 
 log = logging.getLogger(__name__)
 
-_STRIDE = 500
+_STRIDE = 250
 _LONG_STRIDE = 4000
 
 
@@ -26,42 +22,50 @@ def waypoints(count: int) -> set[int]:
     return {n for n in (near, near - _STRIDE, far) if n > 0}
 
 
+def load_model(saved: bytes, recipe: Recipe) -> Model:
+    return Model.load(saved, recipe.load_starter())
+
+
 class Checkpoints:
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir / "models"
 
-    def usable(self, training_set: TrainingSet) -> list[int]:
+    def usable(self, training_set: TrainingSet, least: int = 0) -> list[int]:
         """The step counts of those that lie on the way through this training set, highest first."""
         counts = {int(path.name.partition("-")[0]) for path in self._files()}
-        return sorted((n for n in counts if self._path(training_set, n).exists()), reverse=True)
+        fitting = (n for n in counts if least <= n <= len(training_set.steps))
+        return sorted((n for n in fitting if self._path(training_set, n).exists()), reverse=True)
 
-    def load(self, training_set: TrainingSet, count: int) -> dict[str, Any] | None:
+    def load(self, training_set: TrainingSet, count: int) -> Model | None:
         path = self._path(training_set, count)
         try:
-            with path.open("rb") as file, np.load(file) as saved:
-                return dict(saved)
-        except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile) as error:
+            return load_model(path.read_bytes(), training_set.recipe)
+        except FileNotFoundError:  # another process has moved on
+            return None
+        except (OSError, ValueError) as error:
             log.warning("The saved model %s is unreadable, so it is learned again: %s", path, error)
             _discard(path)
             return None
 
-    def save(self, training_set: TrainingSet, count: int, state: Mapping[str, Any]) -> None:
+    def save(self, training_set: TrainingSet, count: int, model: Model) -> None:
         try:
-            with replacing(self._path(training_set, count)) as draft, draft.open("wb") as file:
-                np.savez(file, **state)
+            write_private(self._path(training_set, count), model.dump())
         except PopfilterError as error:
             log.warning("%s", error)
 
     def prune(self, training_set: TrainingSet) -> None:
-        wanted = {*waypoints(len(training_set.steps)), *self.usable(training_set)[:1]}
+        """Keeps the newest two, and the nearest to each waypoint. None of purged mail stays."""
+        usable = self.usable(training_set)
+        stops = waypoints(len(training_set.steps))
+        wanted = {*usable[:2], *(next((n for n in usable if n <= stop), 0) for stop in stops)}
         for path in set(self._files()) - {self._path(training_set, n) for n in wanted}:
             _discard(path)
 
     def _files(self) -> list[Path]:
-        return [p for p in self._folder.glob("*-*.npz") if p.name.partition("-")[0].isdecimal()]
+        return [p for p in self._folder.glob("*-*") if p.name.partition("-")[0].isdecimal()]
 
     def _path(self, training_set: TrainingSet, count: int) -> Path:
-        return self._folder / f"{training_set.name(count)}.npz"
+        return self._folder / f"{training_set.name(count)}.model"
 
 
 def _discard(path: Path) -> None:

@@ -1,142 +1,179 @@
-"""Folds the user's examples into a model, starting from the furthest point that is still valid."""
+"""Folds the training set into a model, starting from the furthest point that is still valid."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Mapping
+from contextlib import aclosing
 from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from popfilter.config import EngineName
 from popfilter.engine.junk.starter import Starter
-from popfilter.engine.model import Features, Model, features
-from popfilter.models import Extract, PopfilterError
+from popfilter.engine.model import Example, Features, Model, features
+from popfilter.models import Extract
 from popfilter.service.home import Home
+from popfilter.service.learning import training_set
 from popfilter.service.learning.checkpoints import Checkpoints, waypoints
 from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.starter import load_starter
-from popfilter.service.learning.training_set import Recipe, TrainingSet, read_training_set
-from popfilter.service.workers import BATCH, Pacer, mapped
-from popfilter.store import examples, imported, state
+from popfilter.service.learning.training_set import Recipe, TrainingSet
+from popfilter.service.workers import in_pool
+from popfilter.store import imported
 from popfilter.store.examples import Step
+from popfilter.store.sql import Sql
 
-_MAX_UNSAVED_STEPS = 32  # so few are quicker to learn again than a model is to save
+T = TypeVar("T")
+Known = Mapping[bytes, Features]  # by the message's key
 
-
-class OutdatedError(Exception):
-    """The examples changed while they were being learned."""
+FEW_STEPS = 300  # so many are learned sooner than another process could start
+_MAX_UNSAVED_STEPS = 32  # so few are quicker to learn again than a model is to save or load
+_POOL_BATCH = 128
+_SMALL_BATCH = 16  # the event loop has a turn after each
 
 
 class Learner:
-    def __init__(self, home: Home, *, parallel: bool) -> None:
+    def __init__(self, home: Home) -> None:
         self._home = home
-        self._parallel = parallel
         self._checkpoints = Checkpoints(home.settings.data_dir)
         self._model: Model | None = None
         self._recipe: Recipe | None = None
         self._learned: list[Step] = []
 
-    def steps_left(self, training_set: TrainingSet) -> int:
-        starts = self._checkpoints.usable(training_set)
-        if self._on_the_way(training_set):
-            starts.append(len(self._learned))
-        return len(training_set.steps) - max(starts, default=0)
+    async def catch_up(self, known: Known) -> None:
+        """For a command between its transactions. It leaves a rebuild to `finish`."""
 
-    async def study(
-        self, training_set: TrainingSet, wanted: Callable[[], bool] = lambda: True
-    ) -> Judge:
-        """Raises OutdatedError if the examples change, or once it is no longer `wanted`."""
-        model = await self._resume(training_set)
-        stops, pacer = waypoints(len(training_set.steps)), Pacer()
-        job = partial(_features, training_set.recipe.engine)
-        extracts = self._extracts(training_set, wanted)
-        async with mapped(job, extracts, parallel=self._parallel) as batches:
-            async for batch in batches:
-                for found in batch:
-                    step = training_set.steps[len(self._learned)]
-                    model.learn(found, training_set.buckets[step[2]])
-                    self._learned.append(step)
-                    if len(self._learned) in stops:
-                        await self._save(training_set, model)
-                    await pacer.pause()
-        return Judge(model, training_set.buckets, training_set.magnets, training_set.config)
+        async def work(sql: Sql, wanted: TrainingSet) -> None:
+            if self._model is None or self._on_the_way(wanted):
+                await self.learn(sql, wanted, await self._start(sql, wanted), known)
 
-    async def keep(self, training_set: TrainingSet, model: Model) -> None:
-        """Save what `study` reached, if that spares the next process real work."""
-        saved = self._checkpoints.usable(training_set)
-        unsaved = len(training_set.steps) - max(saved, default=0)
-        if unsaved > _MAX_UNSAVED_STEPS or (training_set.recipe.import_digest and not saved):
-            await self._save(training_set, model)
-        self._checkpoints.prune(training_set)
+        await with_training_set(self._home, work)
 
-    def _on_the_way(self, training_set: TrainingSet) -> bool:
-        learned = self._learned
-        return self._recipe == training_set.recipe and training_set.steps[: len(learned)] == learned
+    async def finish(self) -> Judge:
+        """For a command: learns all that is left, on every core, and saves the result."""
+        wanted, model = await self.reach()
+        return wanted.judge(model)
 
-    async def _resume(self, training_set: TrainingSet) -> Model:
-        model = self._model if self._on_the_way(training_set) else None
-        count, recipe = len(self._learned) if model else -1, training_set.recipe
-        for saved in self._checkpoints.usable(training_set):
-            if saved > count and (
-                loaded := await asyncio.to_thread(self._load, training_set, saved)
-            ):
-                model, count = loaded, saved
-        if model is None:
-            model, count = await self._new_model(recipe), 0
-        self._model, self._recipe, self._learned = model, recipe, training_set.steps[:count]
+    async def reach(self) -> tuple[TrainingSet, Model]:
+        async def work(sql: Sql, wanted: TrainingSet) -> tuple[TrainingSet, Model]:
+            model = await self._start(sql, wanted)
+            await self.learn(sql, wanted, model, stops=waypoints(len(wanted.steps)))
+            return wanted, model
+
+        wanted, model = await with_training_set(self._home, work)
+        self.keep(wanted, model)
+        return wanted, model
+
+    async def without(self, keys: Collection[bytes]) -> Judge:
+        """As if those messages had never been taught. Nothing is saved."""
+        left_out = {key.hex().upper() for key in keys}
+
+        async def work(sql: Sql, whole: TrainingSet) -> Judge:
+            steps = [step for step in whole.steps if step.key not in left_out]
+            wanted = replace(whole, steps=steps, _names={})
+            model = await self._start(sql, wanted)
+            await self.learn(sql, wanted, model)
+            return wanted.judge(model)
+
+        return await with_training_set(self._home, work)
+
+    async def _start(self, sql: Sql, wanted: TrainingSet) -> Model:
+        return await self.resume(wanted) or await self.begin(sql, wanted.recipe)
+
+    async def resume(self, wanted: TrainingSet, least: int = 0) -> Model | None:
+        """The furthest model on the way, in memory or on the disk, of at least so many steps."""
+        in_memory = len(self._learned) >= least and self._on_the_way(wanted)
+        if in_memory:
+            least = len(self._learned) + _MAX_UNSAVED_STEPS
+        for count in self._checkpoints.usable(wanted, least):
+            if model := await asyncio.to_thread(self._checkpoints.load, wanted, count):
+                return self.adopt(model, wanted.recipe, wanted.steps[:count])
+        return self._model if in_memory else None
+
+    async def begin(self, sql: Sql, recipe: Recipe) -> Model:
+        counts, starter = await imported.read(sql), recipe.load_starter()
+        model = Model(recipe.engine, starter=starter, imported=counts, junk=recipe.imported_junk)
+        return self.adopt(model, recipe, [])
+
+    def adopt(self, model: Model, recipe: Recipe, learned: list[Step]) -> Model:
+        self._model, self._recipe, self._learned = model, recipe, learned
         return model
 
-    def _load(self, training_set: TrainingSet, count: int) -> Model | None:
-        saved, recipe = self._checkpoints.load(training_set, count), training_set.recipe
-        return Model.restore(recipe.engine, saved, _starter(recipe)) if saved else None
+    def _on_the_way(self, wanted: TrainingSet) -> bool:
+        return self._recipe == wanted.recipe and wanted.steps[: len(self._learned)] == self._learned
 
-    async def _new_model(self, recipe: Recipe) -> Model:
-        async with self._home.database.reading() as sql:
-            counts = await imported.read(sql)
-            if (await state.read(sql)).import_digest != recipe.import_digest:
-                raise OutdatedError
-        return await asyncio.to_thread(
-            Model,
-            recipe.engine,
-            starter=_starter(recipe),
-            imported=counts or None,
-            junk=recipe.imported_junk,
-        )
+    async def learn(
+        self,
+        sql: Sql,
+        wanted: TrainingSet,
+        model: Model,
+        known: Known | None = None,
+        stops: Collection[int] = (),
+    ) -> None:
+        """Takes the model that was resumed or begun to the end. It is saved at the `stops`."""
+        steps = wanted.steps[len(self._learned) :]
+        ready = {key.hex().upper(): found for key, found in (known or {}).items()}
+        batch: list[Example] = []
+        self._recipe = None  # a model that fails half way is on the way to nothing
+        made = _features(sql, model.engine, [step for step in steps if step.key not in ready])
+        async with aclosing(made):
+            for count, step in enumerate(steps, len(self._learned) + 1):
+                found = ready[step.key] if step.key in ready else await anext(made)
+                batch.append(Example(found, wanted.buckets[step.bucket_id], step.source))
+                if len(batch) == _SMALL_BATCH or count in stops:
+                    model.train(batch)
+                    batch = []
+                    await asyncio.sleep(0)
+                if count in stops:
+                    self._checkpoints.save(wanted, count, model)
+        model.train(batch)
+        self.adopt(model, wanted.recipe, wanted.steps)
 
-    async def _extracts(
-        self, training_set: TrainingSet, wanted: Callable[[], bool]
-    ) -> AsyncIterator[list[Extract]]:
-        steps = training_set.steps[len(self._learned) :]
-        for start in range(0, len(steps), BATCH):
-            batch = steps[start : start + BATCH]
-            async with self._home.database.reading() as sql:
-                found = await examples.extracts(sql, batch[0][0], batch[-1][0])
-                same = [(n, e.key) for n, e in found.items()] == [step[:2] for step in batch]
-                if not same and (await state.read(sql)).revision == training_set.revision:
-                    raise PopfilterError("The database lacks some examples; restore a backup.")
-            if not (same and wanted()):
-                raise OutdatedError
-            yield list(found.values())
-
-    async def _save(self, training_set: TrainingSet, model: Model) -> None:
-        # Nothing changes the model meanwhile: only the task that waits here ever learns.
-        count = len(self._learned)
-        await asyncio.to_thread(lambda: self._checkpoints.save(training_set, count, model.state()))
+    def keep(self, wanted: TrainingSet, model: Model) -> None:
+        """Save what was reached, if that spares the next process real work."""
+        count = len(wanted.steps)
+        worth_it = count > _MAX_UNSAVED_STEPS or wanted.recipe.import_digest
+        if worth_it and not self._checkpoints.usable(wanted, count - _MAX_UNSAVED_STEPS):
+            self._checkpoints.save(wanted, count, model)
+        self._checkpoints.prune(wanted)
 
 
-def _features(engine: EngineName, extracts: list[Extract]) -> list[Features]:
+async def with_training_set(home: Home, work: Callable[[Sql, TrainingSet], Awaitable[T]]) -> T:
+    """The work sees the database as it was at one moment. Damage is repaired, and it runs again."""
+
+    async def attempt() -> T:
+        async with home.database.consistent() as sql:
+            return await work(sql, await training_set.read(sql, home.settings.current))
+
+    return await home.database.despite_damage(attempt)
+
+
+async def _features(
+    sql: Sql, engine: EngineName, steps: list[Step]
+) -> AsyncGenerator[Features, None]:
+    async def batches(size: int) -> AsyncIterator[list[Extract]]:
+        for start in range(0, len(steps), size):
+            yield await training_set.extracts(sql, steps[start : start + size])
+
+    job = partial(_batch_features, engine)
+    if len(steps) <= FEW_STEPS:
+        async for batch in batches(_SMALL_BATCH):
+            for found in job(batch):
+                yield found
+        return
+    async with in_pool(job, batches(_POOL_BATCH)) as results:
+        async for result in results:
+            for found in result:
+                yield found
+
+
+def _batch_features(engine: EngineName, extracts: list[Extract]) -> list[Features]:
     return [features(engine, extract) for extract in extracts]
 
 
-def _starter(recipe: Recipe) -> Starter | None:
-    return load_starter() if recipe.starter and not recipe.import_digest else None
-
-
 async def current_judge(home: Home) -> Judge:
-    """For a command: learns whatever is not yet learned, on every core, and saves the result."""
-    learner = Learner(home, parallel=True)
-    while True:
-        training_set = await read_training_set(home)
-        try:
-            judge = await learner.study(training_set)
-        except OutdatedError:
-            continue
-        await learner.keep(training_set, judge.model)
-        return judge
+    return await Learner(home).finish()
+
+
+async def judge_without(home: Home, keys: Collection[bytes]) -> Judge:
+    return await Learner(home).without(keys)

@@ -1,23 +1,33 @@
-"""The daemon's judge, kept up to date while the old model goes on serving."""
+"""The daemon's judge, kept up to date while the old model goes on serving.
+
+A few steps are learned here. Anything more is a rebuild, which runs in another process.
+"""
 
 import asyncio
 import logging
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager
 from typing import Self
 
+from popfilter.config import Settings
 from popfilter.engine.model import Model
 from popfilter.models import PopfilterError
-from popfilter.service.home import Home
+from popfilter.service.home import Home, open_home
+from popfilter.service.learning.checkpoints import load_model
 from popfilter.service.learning.judge import Judge
-from popfilter.service.learning.learner import Learner, OutdatedError
-from popfilter.service.learning.training_set import TrainingSet, read_training_set
+from popfilter.service.learning.learner import FEW_STEPS, Learner, with_training_set
+from popfilter.service.learning.training_set import TrainingSet
 from popfilter.service.problems import Reporting
+from popfilter.service.processes import in_process
 from popfilter.store import quick_reads
+from popfilter.store.sql import Sql
 
 log = logging.getLogger(__name__)
 
-_QUICK_STEPS = 64  # a login waits for this many, so that a correction counts at the next check
-_PATIENCE = 2.0  # seconds
-_CROWDED_PATIENCE = 0.01  # beside other fetches even a few steps are slow, and count as a rebuild
+Task = asyncio.Task[None]
+
+_PATIENCE = 2.0  # seconds that a login waits for a few steps
+_POLL = 60.0  # seconds; a purge or a command takes effect even if no client comes
 
 
 class LiveClassifier(Reporting):
@@ -26,93 +36,109 @@ class LiveClassifier(Reporting):
         self.judge = Judge(Model(config.engine), {}, [], config)  # until the database is read
         self.problem: str | None = None  # why the latest changes are not in effect
         self._home = home
-        self._learner = Learner(home, parallel=False)
-        self._wanted: TrainingSet | None = None
-        self._logins_may_go = asyncio.Event()
-        self._logins_may_go.set()
-        self._in_effect = asyncio.Event()
-        self._in_effect.set()
-        self._looking = asyncio.Lock()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._studying: asyncio.Task[None] | None = None
+        self._learner = Learner(home)
+        self._learning = asyncio.Lock()
+        self._seen: TrainingSet | None = None  # in effect, or left to the rebuild
+        self._rebuild: Task | None = None
+        self._changes: set[Task] = set()
+        self._chores: set[Task] = set()
 
     async def __aenter__(self) -> Self:
-        await self._take_up()
+        _start(self._chores, self._poll())
+        _start(self._changes, self._catch_up())
         await self.settled()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        tasks = [*self._tasks, *filter(None, [self._studying])]
+        tasks = self._changes | self._chores
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
     @property
     def rebuilding(self) -> bool:
-        return not self._in_effect.is_set()
+        return any(not task.done() for task in self._changes)
 
     async def settled(self) -> None:
         """Wait until every change seen so far is in effect, or has failed."""
-        await self._in_effect.wait()
+        while self.rebuilding:
+            await asyncio.wait(self._changes)
 
-    async def refresh(self, *, crowded: bool = False) -> None:
+    async def refresh(self) -> None:
         """Take up changes to the settings and the training, waiting only if that is quick."""
-        if self._is_up_to_date() and not self.rebuilding:
-            self.problem = None
-            return
-        task = asyncio.create_task(self._take_up())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        await asyncio.wait([task], timeout=_CROWDED_PATIENCE if crowded else _PATIENCE)
+        if self._is_behind():
+            await asyncio.wait([_start(self._changes, self._catch_up())], timeout=_PATIENCE)
 
-    async def _take_up(self) -> None:
+    def _is_behind(self) -> bool:
+        now = quick_reads.revision(self._home.database), self._home.settings.current
+        return self._seen is None or now != (self._seen.revision, self._seen.config)
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL)
+            await self.refresh()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
         try:
-            await self._look()
-        except PopfilterError as error:
-            self._report(str(error))
-        await self._logins_may_go.wait()
-
-    def _is_up_to_date(self) -> bool:
-        now = quick_reads.revision(self._home.database), self._home.settings.current.classifier
-        return self._wanted is not None and now == (self._wanted.revision, self._wanted.config)
-
-    async def _look(self) -> None:
-        async with self._looking:
-            if self._is_up_to_date():
-                return
-            wanted = self._wanted = await read_training_set(self._home)
-            if self._learner.steps_left(wanted) <= _QUICK_STEPS:
-                self._logins_may_go.clear()
-            else:
-                self._logins_may_go.set()
-            self._in_effect.clear()
-            if self.judge.buckets:
-                self.judge = Judge(self.judge.model, wanted.buckets, wanted.magnets, wanted.config)
-            if self._studying is None or self._studying.done():
-                self._studying = asyncio.create_task(self._study())
-
-    async def _study(self) -> None:
-        try:
-            while self._wanted and not await self._reached(self._wanted):
-                await self._look()
-        except Exception as error:
+            yield
+        except Exception as error:  # whatever it is, the next login tries again
             if not isinstance(error, PopfilterError):
                 log.exception("Learning failed.")
-            self._report(f"The latest training is not in effect yet: {error}")
-            self._wanted = None  # so that the next login tries again
-            self._release()
+            self._report(f"The latest training is not in effect yet. {error}")
+            self._seen = None
 
-    async def _reached(self, training_set: TrainingSet) -> bool:
-        try:
-            judge = await self._learner.study(training_set, lambda: self._wanted is training_set)
-        except OutdatedError:
-            return False
-        if self._wanted is training_set:
-            self.judge, self.problem = judge, None
-            self._release()
-            await self._learner.keep(training_set, judge.model)
-        return self._wanted is training_set
+    async def _catch_up(self) -> None:
+        async with self._learning:
+            with self._reporting():
+                if self._is_behind():
+                    await with_training_set(self._home, self._reach)
 
-    def _release(self) -> None:
-        self._in_effect.set()
-        self._logins_may_go.set()
+    async def _reach(self, sql: Sql, wanted: TrainingSet) -> None:
+        least = len(wanted.steps) - FEW_STEPS
+        model = await self._learner.resume(wanted, least)
+        if model is None and least <= 0 and not wanted.recipe.import_digest:
+            model = await self._learner.begin(sql, wanted.recipe)
+        if model:
+            await self._learner.learn(sql, wanted, model)
+            if self._rebuild:
+                self._rebuild.cancel()
+            self.judge, self.problem, self._rebuild = wanted.judge(model), None, None
+            _start(self._chores, self._keep())
+        else:
+            if self.judge.buckets:
+                self.judge = wanted.judge(self.judge.model)
+            self._rebuild = self._rebuild or _start(self._changes, self._take_rebuilt())
+        self._seen = wanted
+
+    async def _take_rebuilt(self) -> None:
+        with self._reporting():
+            try:
+                built, saved = await in_process(_rebuilt, self._home.settings)
+                model = await asyncio.to_thread(load_model, saved, built.recipe)
+                async with self._learning:
+                    self._learner.adopt(model, built.recipe, built.steps)
+                    self.judge, self._seen = (self._seen or built).judge(model), None
+            finally:
+                if self._rebuild is asyncio.current_task():
+                    self._rebuild = None
+            _start(self._changes, self._catch_up())
+
+    async def _keep(self) -> None:
+        async with self._learning:
+            if self._seen and not self._rebuild:
+                await asyncio.to_thread(self._learner.keep, self._seen, self.judge.model)
+
+
+def _start(tasks: set[Task], work: Coroutine[None, None, None]) -> Task:
+    task = asyncio.create_task(work)
+    tasks.add(task)
+    task.add_done_callback(tasks.discard)
+    return task
+
+
+async def _rebuilt(settings: Settings) -> tuple[TrainingSet, bytes]:
+    """The checkpoint is also sent back, so that training takes effect on a full disk."""
+    async with open_home(settings) as home:
+        built, model = await Learner(home).reach()
+    return built, model.dump()

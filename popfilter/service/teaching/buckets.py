@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from popfilter.models import UNCLASSIFIED, Bucket, PopfilterError
+from popfilter.models import UNCLASSIFIED, Bucket, FieldError, PopfilterError
 from popfilter.service.home import Home
-from popfilter.store import buckets, examples, imported
+from popfilter.store import buckets, examples, imported, left_alone
 from popfilter.store.sql import Sql
 
 # The name goes into a header field that client rules compare byte for byte.
-_NAME = re.compile(r"[A-Za-z0-9_-][A-Za-z0-9 ._+&-]{0,63}")
+_NAME = re.compile(r"[A-Za-z0-9 ._+&-]{1,64}")
 _COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 _PALETTE = ("#16a34a", "#9333ea", "#d97706", "#0891b2", "#db2777", "#65a30d", "#7c3aed", "#b45309")
 
@@ -60,13 +60,16 @@ async def require_bucket(sql: Sql, bucket_id: int) -> Bucket:
 def valid_name(typed: str) -> str:
     name = typed.strip()
     if name.lower() == UNCLASSIFIED:
-        raise PopfilterError(
-            f"{UNCLASSIFIED!r} is what unsure mail is called; choose another name."
+        raise FieldError(
+            f"{UNCLASSIFIED!r} is what unsure mail is called; choose another name.", setting="name"
         )
+    if not name.strip("."):
+        raise FieldError("Give the bucket a name.", setting="name")
     if not _NAME.fullmatch(name):
-        raise PopfilterError(
+        raise FieldError(
             f"{typed[:80]!r} cannot go in a mail header; name the bucket with up to 64 unaccented "
-            "letters, digits, spaces and . _ - + &."
+            "letters, digits, spaces and . _ - + &.",
+            setting="name",
         )
     return name
 
@@ -128,6 +131,8 @@ async def delete(home: Home, bucket_id: int) -> None:
 
 async def _empty(sql: Sql, bucket_id: int) -> None:
     await examples.erase_bucket(sql, bucket_id)
+    inbox = next(b for b in (await buckets.current(sql)).values() if not b.junk)
+    await left_alone.forget(sql, bucket_id, unsure_too=bucket_id == inbox.id)
     await imported.replace(sql, {bucket_id: {}})
 
 
@@ -142,5 +147,5 @@ async def _others(sql: Sql, bucket_id: int, *, must_have_ham: bool) -> list[Buck
 def _free_name(typed: str, taken: Iterable[Bucket]) -> str:
     name = valid_name(typed)
     if twin := named(taken, name):
-        raise PopfilterError(f"There is already a bucket {twin.name!r}; choose another name.")
+        raise FieldError(f"There is already a bucket {twin.name!r}; choose another name.", setting="name")
     return name

@@ -1,5 +1,6 @@
 """Teaching: giving labels, taking them back, and erasing examples."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
@@ -8,7 +9,16 @@ from popfilter.models import Bucket, Extract, LabelSource
 from popfilter.service.home import Home
 from popfilter.service.reports.history import require
 from popfilter.service.teaching.buckets import require_bucket
-from popfilter.store import buckets, examples, history, imported, labels, status
+from popfilter.store import (
+    buckets,
+    correspondents,
+    examples,
+    history,
+    imported,
+    labels,
+    left_alone,
+    status,
+)
 from popfilter.store.examples import Example
 from popfilter.store.history import Message
 from popfilter.store.labels import Label
@@ -24,7 +34,7 @@ Filed = tuple[Extract, int]  # a message, and the ID of its bucket
 class Change(Struct, frozen=True):
     positions: range  # what `undo` takes; empty when nothing changed
     untrainable: int  # labels that only count, because the message's text is gone
-    learned: int  # messages
+    learned: Counter[int]  # messages, by bucket
     corrected: int  # records in the history
     dropped: int  # old examples that made room
 
@@ -36,10 +46,12 @@ class TrainingReport(Struct):
     known: int = 0
     corrected: int = 0
     dropped: int = 0
+    by_bucket: dict[int, int] = {}  # what was learned
 
     def add(self, change: Change, offered: int) -> None:
-        self.learned += change.learned
-        self.known += offered - change.learned
+        self.learned += change.learned.total()
+        self.by_bucket = Counter(self.by_bucket) + change.learned
+        self.known += offered - change.learned.total()
         self.corrected += change.corrected
         self.dropped += change.dropped
 
@@ -162,7 +174,7 @@ async def _give(sql: Sql, wanted: Iterable[Label | None]) -> Change:
     return Change(
         positions,
         untrainable=sum(it.extract is None for it in new),
-        learned=len({it.key for it in new if it.extract}),
+        learned=Counter({it.key: it.bucket_id for it in new if it.extract}.values()),
         corrected=sum(it.source is LabelSource.CORRECTION and bool(it.message_id) for it in new),
         dropped=dropped,
     )
@@ -194,4 +206,6 @@ async def start_afresh(home: Home) -> None:
         ever = await buckets.ever(sql)
         for bucket_id in ever:
             await examples.erase_bucket(sql, bucket_id)
+            await left_alone.forget(sql, bucket_id, unsure_too=True)
+        await correspondents.forget(sql)
         await imported.replace(sql, {bucket_id: {} for bucket_id in ever})

@@ -13,6 +13,8 @@ UPDATE messages SET reason = 'untrained' WHERE verdict_id IS NULL AND abs(score 
 -- Whether it may be learned as mail left alone.
 ALTER TABLE messages ADD COLUMN learnable INTEGER NOT NULL DEFAULT 1;
 
+CREATE INDEX corrected_messages ON messages (seq) WHERE corrected;
+
 -- Mail that was read and left where it was filed, in the order in which that was noticed.
 CREATE TABLE read_in_place (
     number INTEGER PRIMARY KEY,
