@@ -90,10 +90,8 @@ async def purged_corrections(sql: Sql) -> list[tuple[int, float, str]]:
 
 
 async def count_purged(sql: Sql, until: float, limit: int) -> int:
-    query = (
-        """SELECT count(*) FROM (
+    query = """SELECT count(*) FROM (
         SELECT 1 FROM messages WHERE subject IS NULL AND at <= ? LIMIT ?)"""
-    )
     return int(await value(sql, query, [until, limit]))
 
 

@@ -5,7 +5,7 @@ from datetime import date
 
 from popfilter.models import Delivery
 from popfilter.store import search, state
-from popfilter.store.sql import Sql, rows, with_table
+from popfilter.store.sql import Sql, rows, value, with_table
 
 
 async def add(sql: Sql, deliveries: Sequence[Delivery]) -> None:
@@ -42,6 +42,25 @@ def _row(delivery: Delivery) -> tuple[object, ...]:
         *((magnet.id, magnet.field.value, magnet.value) if magnet else (None, None, None)),
         *((extract.key, extract.sender, extract.subject) if extract else (None, None, None)),
     )
+
+
+async def last_old(sql: Sql, today: date, days: int) -> int:
+    """The place in the history up to which messages are older than so many days.
+
+    It goes by the order of arrival, so mail that a wrong clock dated goes with its neighbours.
+    """
+    if not days:
+        return await value(sql, "SELECT max(seq) FROM messages") or 0
+    query = """SELECT max(seq) FROM messages INDEXED BY unpurged_days
+        WHERE subject IS NOT NULL AND day < :first AND seq < ifnull(
+            (SELECT min(seq) FROM messages INDEXED BY unpurged_days
+             WHERE subject IS NOT NULL AND day BETWEEN :first AND :last), seq + 1)"""
+    first, last = today.toordinal() - days, date.today().toordinal() + 1
+    return await value(sql, query, {"first": first, "last": last}) or 0
+
+
+async def count_old(sql: Sql, last: int) -> int:
+    return int(await value(sql, "SELECT count(*) FROM texts WHERE seq <= ?", [last]))
 
 
 async def purge(sql: Sql, before: date, limit: int) -> int:

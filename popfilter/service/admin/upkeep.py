@@ -34,6 +34,12 @@ async def stand_in(home: Home, *, purging: bool) -> None:
         await (tidy if purging else _keep_snapshot)(home)
 
 
+async def would_purge(home: Home, days: int) -> int:
+    """How many messages would lose their text with a history of so many days."""
+    async with home.database.reading() as sql:
+        return await messages.count_old(sql, await messages.last_old(sql, date.today(), days))
+
+
 async def _purge(home: Home) -> None:
     days = home.settings.current.history.days
     before = date.today() - timedelta(days=days) if days else date.max

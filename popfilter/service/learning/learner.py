@@ -9,14 +9,12 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from popfilter.config import EngineName
-from popfilter.engine.junk.starter import Starter
 from popfilter.engine.model import Example, Features, Model, features
 from popfilter.models import Extract
 from popfilter.service.home import Home
 from popfilter.service.learning import training_set
 from popfilter.service.learning.checkpoints import Checkpoints, waypoints
 from popfilter.service.learning.judge import Judge
-from popfilter.service.learning.starter import load_starter
 from popfilter.service.learning.training_set import Recipe, TrainingSet
 from popfilter.service.workers import in_pool
 from popfilter.store import imported

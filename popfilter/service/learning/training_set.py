@@ -11,12 +11,12 @@ from msgspec import Struct
 from popfilter import __version__
 from popfilter.config import Config, EngineName
 from popfilter.engine.junk.starter import Starter
-from popfilter.service.learning.starter import load_starter
 from popfilter.engine.model import MODEL_VERSION, Model
 from popfilter.models import Bucket, Extract, LabelSource, Magnet
 from popfilter.service.home import Home
 from popfilter.service.learning import correspondents, left_alone
 from popfilter.service.learning.judge import Judge
+from popfilter.service.learning.starter import load_starter
 from popfilter.store import buckets, examples, imported, state
 from popfilter.store import left_alone as history
 from popfilter.store.examples import Step

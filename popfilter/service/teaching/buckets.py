@@ -17,6 +17,10 @@ _COLOUR = re.compile(r"#[0-9a-fA-F]{6}")
 _PALETTE = ("#16a34a", "#9333ea", "#d97706", "#0891b2", "#db2777", "#65a30d", "#7c3aed", "#b45309")
 
 
+class UnknownBucketError(PopfilterError):
+    pass
+
+
 class BucketSize(Struct, frozen=True):
     examples: int
     imported_words: int
@@ -48,7 +52,7 @@ async def require_named(home: Home, name: str) -> Bucket:
     if found := named(among, name):
         return found
     names = ", ".join(bucket.name for bucket in among)
-    raise PopfilterError(f"There is no bucket {name!r}; choose one of {names}.")
+    raise UnknownBucketError(f"There is no bucket {name!r}; choose one of {names}.")
 
 
 async def require_bucket(sql: Sql, bucket_id: int) -> Bucket:
@@ -147,5 +151,7 @@ async def _others(sql: Sql, bucket_id: int, *, must_have_ham: bool) -> list[Buck
 def _free_name(typed: str, taken: Iterable[Bucket]) -> str:
     name = valid_name(typed)
     if twin := named(taken, name):
-        raise FieldError(f"There is already a bucket {twin.name!r}; choose another name.", setting="name")
+        raise FieldError(
+            f"There is already a bucket {twin.name!r}; choose another name.", setting="name"
+        )
     return name
