@@ -34,9 +34,13 @@ Filed = tuple[Extract, int]  # a message, and the ID of its bucket
 class Change(Struct, frozen=True):
     positions: range  # what `undo` takes; empty when nothing changed
     untrainable: int  # labels that only count, because the message's text is gone
-    learned: Counter[int]  # messages, by bucket
+    by_bucket: Counter[int]  # the messages that were learned
     corrected: int  # records in the history
     dropped: int  # old examples that made room
+
+    @property
+    def learned(self) -> int:
+        return self.by_bucket.total()
 
 
 class TrainingReport(Struct):
@@ -49,9 +53,9 @@ class TrainingReport(Struct):
     by_bucket: dict[int, int] = {}  # what was learned
 
     def add(self, change: Change, offered: int) -> None:
-        self.learned += change.learned.total()
-        self.by_bucket = Counter(self.by_bucket) + change.learned
-        self.known += offered - change.learned.total()
+        self.learned += change.learned
+        self.by_bucket = Counter(self.by_bucket) + change.by_bucket
+        self.known += offered - change.learned
         self.corrected += change.corrected
         self.dropped += change.dropped
 
@@ -174,7 +178,7 @@ async def _give(sql: Sql, wanted: Iterable[Label | None]) -> Change:
     return Change(
         positions,
         untrainable=sum(it.extract is None for it in new),
-        learned=Counter({it.key: it.bucket_id for it in new if it.extract}.values()),
+        by_bucket=Counter({it.key: it.bucket_id for it in new if it.extract}.values()),
         corrected=sum(it.source is LabelSource.CORRECTION and bool(it.message_id) for it in new),
         dropped=dropped,
     )
