@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from popfilter.accuracy import Figures, digits_for, format_rate
+from popfilter.accuracy import (
+    Figures,
+    batting_average,
+    digits_for,
+    format_bound,
+    format_range,
+    format_rate,
+)
 from popfilter.cli.common import Place, command, json_option, say, say_json
 
 if TYPE_CHECKING:
@@ -67,12 +74,16 @@ def stats(place: Place, as_json: bool) -> None:
 
 def combined_score(it: Figures) -> str:
     if it.combined_score_at_least is not None:
-        return f"at least {it.combined_score_at_least:,.0f}"
+        return f"at least {format_bound(it.combined_score_at_least)}"
     return "" if it.combined_score is None else f"{it.combined_score:,.0f}"
 
 
 def _lines(it: Figures) -> dict[str, str]:
-    caveat = "" if it.checked else " (not checked yet: review some spam and some ham)"
+    caveat = "" if it.checked else " (not checked yet: do a spot check on the dashboard)"
+    caveat = caveat or ("" if it.nearly_all_reviewed else " (partly presumed)")
+    accuracy = format_rate(it.accuracy, digits_for(it.accuracy))
+    accuracy += "" if it.checked else " (not checked yet)"
+    estimate = batting_average(it.estimated_hit_rate, it.estimated_strike_rate)
     caveat = caveat or (" (little mail so far)" if it.little_mail else "")
     unsure = f"{it.unsure:,}"
     if it.unsure:
@@ -81,9 +92,8 @@ def _lines(it: Figures) -> dict[str, str]:
     return {
         "Batting average": f"{it.batting_average}{caveat}" if it.batting_average else "none yet",
         "Combined score": combined_score(it),
-        "Accuracy": ""
-        if it.accuracy is None
-        else format_rate(it.accuracy, digits_for(it.accuracy)),
+        "Accuracy": "" if it.accuracy is None else accuracy,
+        "Spot checks": f"suggest {estimate}" if it.estimated_hit_rate is not None else "",
         "Messages": f"{it.messages:,}",
         "Spam hit": f"{it.spam_hit:,} of {it.spam:,}{_between(it.hit_interval)}",
         "Ham struck": f"{it.ham_struck:,} of {it.ham:,}{_between(it.strike_interval)}",
@@ -97,7 +107,4 @@ def _lines(it: Figures) -> dict[str, str]:
 
 
 def _between(interval: tuple[float, float] | None) -> str:
-    if interval is None:
-        return ""
-    low, high = (format_rate(end, digits_for(*interval)) for end in interval)
-    return f" (95% interval {low} to {high})"
+    return f" (95% interval {format_range(interval)})" if interval else ""

@@ -1,16 +1,18 @@
 """The counts behind the dashboard."""
 
+import time
 from datetime import date
 from typing import Any
 
 from msgspec import Struct
 
 from popfilter.models import Method, Tally
-from popfilter.store.sql import Sql, rows
+from popfilter.store.spot_checks import FINISHED
+from popfilter.store.sql import Sql, rows, value
 
 _IN_SCOPE = """day >= :since AND account = ifnull(:account, account)
-    AND (NOT :since_reset OR epoch = (SELECT epoch FROM state))"""
-_LABEL_JUNK = "label_id IN (SELECT id FROM buckets WHERE junk)"
+    AND (NOT :since_reset OR epoch >= (SELECT max(epoch) FROM resets))"""
+_LABEL_JUNK = "iif(label_id, label_id, verdict_id) IN (SELECT id FROM buckets WHERE junk)"
 
 
 class Scope(Struct, frozen=True, kw_only=True):
@@ -24,6 +26,22 @@ async def by_account(sql: Sql, scope: Scope) -> dict[str, list[Tally]]:
     query = f"""SELECT account, method, verdict_id, junk, label_id, {_LABEL_JUNK}, corrected,
         sum(count) FROM tallies WHERE {_IN_SCOPE} GROUP BY 1, 2, 3, 4, 5, 7 HAVING sum(count)"""
     return _grouped(await rows(sql, query, _parameters(scope)))
+
+
+async def drawn_by_account(sql: Sql, scope: Scope) -> dict[str, list[Tally]]:
+    """The verdicts of the spot checks that were finished."""
+    query = f"""SELECT account, method, verdict_id, junk, label_id, {_LABEL_JUNK}, corrected,
+        count(*) FROM spot_checks CROSS JOIN messages USING (seq)
+        WHERE {FINISHED} AND {_IN_SCOPE} GROUP BY 1, 2, 3, 4, 5, 7"""
+    return _grouped(await rows(sql, query, _parameters(scope)))
+
+
+async def unsure_waiting(sql: Sql, scope: Scope) -> int:
+    """The engine's unsure verdicts that can still be filed, since their text is not purged."""
+    query = f"""SELECT count(*) FROM messages INDEXED BY to_review
+        WHERE label_id IS NULL AND subject IS NOT NULL AND (verdict_id IS NULL) = 1
+        AND method = 'engine' AND {_IN_SCOPE}"""
+    return int(await value(sql, query, _parameters(scope)))
 
 
 async def by_step(sql: Sql, scope: Scope, last: date, days: int) -> dict[int, list[Tally]]:
@@ -41,6 +59,21 @@ async def span(sql: Sql, scope: Scope) -> tuple[date, date]:
     (ends,) = await rows(sql, query, _parameters(scope))
     first, last = (date.fromordinal(day) if day else date.today() for day in ends)
     return first, max(last, date.today())
+
+
+async def last_reset(sql: Sql) -> tuple[int, float] | None:
+    """The epoch that it began, and when."""
+    found = await rows(sql, "SELECT epoch, at FROM resets ORDER BY epoch DESC LIMIT 1")
+    return found[0] if found else None
+
+
+async def add_reset(sql: Sql) -> None:
+    await rows(sql, "UPDATE state SET epoch = epoch + 1")
+    await rows(sql, "INSERT INTO resets SELECT epoch, ? FROM state", [time.time()])
+
+
+async def delete_reset(sql: Sql, epoch: int) -> None:
+    await rows(sql, "DELETE FROM resets WHERE epoch = ?", [epoch])
 
 
 def _parameters(scope: Scope) -> dict[str, object]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from popfilter.accuracy import batting_average, digits_for, format_rate
+from popfilter.accuracy import Figures, batting_average, digits_for, format_rate
 
 _CORNER = 1e-4  # below this rate the scale turns linear, so that 0 has a place
 _DECADES = (0, 0.0001, 0.001, 0.01, 0.1, 1)
@@ -23,13 +23,13 @@ class Trend(Struct, frozen=True):
     points: list[tuple[float, float, int]]  # with each one's place among the rates
 
 
-class Entrant(Struct, frozen=True):
+class Point(Struct, frozen=True):
     kind: Kind
     title: str
     hit_rate: float
     strike_rate: float
     note: str = ""
-    little_mail: bool = False
+    doubtful: bool = False
 
     @property
     def batting_average(self) -> str:
@@ -45,7 +45,7 @@ class Entrant(Struct, frozen=True):
 
 
 class Label(Struct):
-    """Entrants in the same place share one."""
+    """Points in the same place share one."""
 
     x: float
     y: float
@@ -53,8 +53,8 @@ class Label(Struct):
     side: Literal["above", "left", "right"] = "above"
 
 
-class Field(Struct, frozen=True):
-    entrants: list[Entrant]
+class Scatter(Struct, frozen=True):
+    points: list[Point]
     labels: list[Label]
     across: list[Tick]
     up: list[Tick]
@@ -73,20 +73,31 @@ def trend(rates: Sequence[float | None], best: Literal[0, 1]) -> Trend:
     )
 
 
-def field(entrants: Iterable[Entrant]) -> Field:
+def points(compared: Iterable[tuple[Kind, str, Figures]]) -> list[Point]:
+    """Unchecked figures would sit in the best corner, so they stay off the chart."""
+    found = []
+    for kind, title, it in compared:
+        if it.checked and it.hit_rate is not None and it.strike_rate is not None:
+            note = "little mail" if it.little_mail else ""
+            note = note if it.nearly_all_reviewed else "partly presumed"
+            found.append(Point(kind, title, it.hit_rate, it.strike_rate, note, bool(note)))
+    return found
+
+
+def scatter(points: Iterable[Point]) -> Scatter:
     """Hit rate across and strike rate up, both stretched towards the best corner."""
-    entrants = list(entrants)
-    return Field(
-        entrants,
-        _labels(entrants),
+    points = list(points)
+    return Scatter(
+        points,
+        _labels(points),
         [(100 - _stretched(miss), _label(1 - miss)) for miss in _DECADES if miss != _CORNER],
         [(100 - _stretched(strike), _label(strike)) for strike in _DECADES],
     )
 
 
-def _labels(entrants: list[Entrant]) -> list[Label]:
+def _labels(points: list[Point]) -> list[Label]:
     labels: list[Label] = []
-    for number, it in sorted(enumerate(entrants, 1), key=lambda pair: pair[1].y):
+    for number, it in sorted(enumerate(points, 1), key=lambda pair: pair[1].y):
         near = sorted((max(abs(o.x - it.x), abs(o.y - it.y)), n) for n, o in enumerate(labels))
         if near and near[0][0] < _SAME_PLACE:
             labels[near[0][1]].numbers.append(number)

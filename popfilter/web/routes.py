@@ -6,6 +6,7 @@ from popfilter.web.pages import (
     buckets,
     cutoffs,
     dashboard,
+    engines,
     entry,
     filing,
     guide,
@@ -14,7 +15,9 @@ from popfilter.web.pages import (
     message,
     review,
     settings,
+    spot_check,
     training,
+    upload,
 )
 
 Route = tuple[str, str, Page]
@@ -27,6 +30,7 @@ OPEN_ROUTES: list[Route] = [
 
 ROUTES: list[Route] = [
     ("GET", "/", entry.home),
+    ("POST", "/sign-in/link", entry.sign_in_link),
     ("POST", "/sign-out", entry.sign_out),
     ("GET", "/review", review.show),
     ("GET", "/history", history.show),
@@ -36,7 +40,12 @@ ROUTES: list[Route] = [
     ("POST", "/undo", filing.undo),
     ("GET", "/dashboard", dashboard.show),
     ("POST", "/dashboard/reset", dashboard.reset),
-    ("POST", "/dashboard/compare", dashboard.compare),
+    ("POST", "/dashboard/reset/undo", dashboard.undo_reset),
+    ("GET", "/spot-check", spot_check.show),
+    ("POST", "/spot-check/begin", spot_check.begin),
+    ("POST", "/spot-check/finish", spot_check.finish),
+    ("GET", "/engines", engines.show),
+    ("POST", "/engines/compare", engines.compare),
     ("GET", "/buckets", buckets.show),
     ("POST", "/buckets/create", buckets.create),
     ("GET", "/bucket", buckets.show_one),
@@ -48,7 +57,9 @@ ROUTES: list[Route] = [
     ("POST", "/magnets/save", magnets.save),
     ("POST", "/magnets/delete", magnets.delete),
     ("GET", "/training", training.show),
-    ("POST", "/training/upload", training.upload),
+    ("POST", "/training/upload", upload.receive),
+    ("POST", "/training/upload/accept", upload.accept),
+    ("POST", "/training/upload/close", upload.close),
     ("POST", "/training/erase", training.erase),
     ("POST", "/training/afresh", training.start_afresh),
     ("GET", "/settings", settings.show),

@@ -47,7 +47,7 @@ class Visitor:
 
 
 class Site:
-    def __init__(self, services: Services, pop3_port: int | None, sample: bool) -> None:
+    def __init__(self, services: Services, pop3_port: int, sample: bool) -> None:
         self.services = services
         self.pop3_port = pop3_port
         self.sample = sample
@@ -59,7 +59,7 @@ class Site:
         self.users: WeakKeyDictionary[asyncio.Transport, str] = WeakKeyDictionary()
         self.visitors: defaultdict[str, Visitor] = defaultdict(Visitor)  # by cookie
         self.oauth_flows: dict[str, OAuthFlow] = {}  # under way, by account name
-        self.uploads = Uploads(services)
+        self.uploads = Uploads(services.home, services.changed)
         self.comparison = Comparison(services.home)
 
     async def __aenter__(self) -> Self:

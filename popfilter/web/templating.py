@@ -26,7 +26,9 @@ class Templates:
             auto_reload=False,
         )
         self._environment.globals.update(link=link)
-        self._environment.filters.update(json=lambda it: msgspec.json.encode(it).decode())
+        self._environment.filters.update(
+            bound=accuracy.format_bound, interval=accuracy.format_range, json=json
+        )
         self._environment.filters.update(
             count=count, day=day, line=line, percent=percent, rate=rate, sender=sender, when=when
         )
@@ -45,6 +47,10 @@ class Templates:
 
 def link(path: str, **query: str | int) -> str:
     return str(URL(path).with_query(query))
+
+
+def json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def count(number: float, noun: str = "") -> str:

@@ -56,6 +56,18 @@ class Ui:
         headers = {"Origin": self.url, "Referer": self.url + back}
         return await self.ask("POST", path, data=form, headers=headers)
 
+    async def submit(self, page, action, **changes):
+        """Sends a page's form as a browser with no script would. None unticks a box."""
+        form, fields = page.tree.css_first(f'form[action="{action}"]'), {}
+        for it in form.css("input[name]"):
+            if it.attributes.get("type") != "checkbox" or "checked" in it.attributes:
+                fields[it.attributes["name"]] = it.attributes.get("value") or ""
+        for it in form.css("select"):
+            chosen = it.css_first("[selected]") or it.css_first("option")
+            fields[it.attributes["name"]] = chosen.attributes["value"] or ""
+        typed = {name: it for name, it in (fields | changes).items() if it is not None}
+        return await self.post(action, page.url.raw_path_qs, **typed)
+
     async def deliver(self, *messages, account=letters.ACCOUNT, known=True):
         """Gives their IDs."""
         await self.services.changed()

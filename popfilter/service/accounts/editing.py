@@ -99,7 +99,7 @@ async def save_if_oauth_begins(home: Home, name: str, account: Account, old_name
 
 async def begin_oauth(home: Home, account: Account) -> OAuthFlow:
     # A browser on another machine cannot be sent back to this one.
-    device = home.settings.current.network.public
+    device = not home.settings.current.web_is_local
     return await Accounts(home.settings).begin_oauth(account, device=device)
 
 

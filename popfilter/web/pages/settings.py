@@ -1,7 +1,6 @@
 """The status panel and the settings."""
 
 import asyncio
-from datetime import date, timedelta
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -9,8 +8,8 @@ from msgspec import Meta, Struct
 from popfilter.config import EngineName
 from popfilter.models import PopfilterError
 from popfilter.service.accounts import account_list
-from popfilter.service.admin import autostart, preferences
-from popfilter.service.reports import history, notices
+from popfilter.service.admin import autostart, preferences, upkeep
+from popfilter.service.reports import notices
 from popfilter.web.context import Id, PageContext, Response
 from popfilter.web.templating import link
 
@@ -64,8 +63,7 @@ async def ask_about_days(context: PageContext) -> Response:
     days = context.query(Keeping).days
     if days >= context.settings.current.history.days:
         return context.redirect("/settings")
-    old = history.Filter(until=date.today() - timedelta(days=days + 1))
-    _, erased = await history.find(context.home, old, 0)
+    erased = await upkeep.would_purge(context.home, days)
     return await context.page("shorten_history.html", days=days, erased=erased)
 
 
