@@ -21,7 +21,10 @@ _DEEPEST_MESSAGE = 3  # of those that must be decoded first
 _ENCLOSED_FIELDS = ("from", "subject")
 
 # Senders fill the preview line of a mail program with invisible characters between spaces.
-_PADDING = re.compile(rf"[{INVISIBLE}](?:[^\S\n]*+[{INVISIBLE}]){{2,}}+")
+_PADDING = re.compile(
+    rf"[{INVISIBLE}](?:(?<!\S.)[{INVISIBLE}]*+(?!\S)|(?:[^\S\n]++[{INVISIBLE}]++){{2,}}+)"
+)
+_LINK = re.compile(r"(?i:https?):/*+([^/?\s]++)\S*+", re.ASCII)
 _URL = re.compile(r"https?://\S++")
 
 
@@ -115,26 +118,23 @@ def _twin(part: Part, html_size: int) -> str:
 
 
 def _tidy(text: str) -> str:
-    """Without padding, empty lines and runs of spaces."""
-    if not text.isascii():
-        text = _PADDING.sub("", text)
-    lines = (" ".join(line.split()) for line in text.split("\n") if line)
+    """Without padding, and the lines that held nothing else."""
+    if text.isascii() or not _PADDING.search(text):
+        return text
+    lines = (" ".join(line.split()) for line in _PADDING.sub("", text).split("\n"))
     return "\n".join(filter(None, lines))
 
 
 def _links(targets: list[str]) -> list[str]:
-    kept: list[str] = []
-    hosts = Counter[str]()
-    for target in dict.fromkeys("".join(target[:LINK_KEPT].split()) for target in targets):
-        if host := host_of(target):
-            hosts[host] += 1
-            if hosts[host] <= MOST_LINKS_TO_A_HOST:
-                kept.append(target[:5].lower() + target[5:])
-    return kept[:MOST_LINKS]
+    by_site: dict[str, list[str]] = {}
+    for target in dict.fromkeys([target[:LINK_KEPT] for target in targets]):
+        if link := _LINK.match(target):
+            by_site.setdefault(link[1], []).append(link[0][:5].lower() + link[0][5:])
+    return [link for some in by_site.values() for link in some[:MOST_LINKS_TO_A_HOST]][:MOST_LINKS]
 
 
 def _misleading(anchors: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    hosts = ((host_named(text), host_of(target.strip())) for text, target in anchors if "." in text)
+    hosts = ((host_named(text), host_of(target)) for text, target in anchors if "." in text)
     found = dict.fromkeys(
         (shown, real) for shown, real in hosts if shown and real and shown != real
     )

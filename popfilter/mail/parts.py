@@ -58,7 +58,7 @@ class Part(Struct):
         return self.type.startswith(("text", "message/", "multipart/"))
 
     def content(self) -> bytes:
-        data = b"".join(self.blocks)[1:]  # it begins with the end of the line before
+        data = b"".join(self.blocks)[1:] + b"\n"  # each line is kept with the line end before it
         if self.encoding == b"quoted-printable":
             return a2b_qp(data)
         if self.encoding == b"base64" and (lines := _BASE64_LINES.match(data)):
@@ -66,7 +66,7 @@ class Part(Struct):
         return data
 
     def text(self) -> str:
-        return to_text(self.content() + b"\n" * (not self.charset), self.charset)
+        return to_text(self.content(), self.charset)
 
 
 def _described(content_type: bytes, encoding: bytes, disposition: bytes) -> Part:

@@ -48,7 +48,7 @@ def _reasons(judge: Judge, extract: Extract) -> dict[str, object]:
     weights: dict[str, dict[str, float]] = {"body": {}, "subject": {}, "field": {}, "markup": {}}
     for clue in explanation.clues[:_MARKED]:
         if abs(clue.weight) >= _FAINT:
-            weights[clue.place][clue.text] = clue.weight
+            weights.setdefault(clue.place, {})[clue.text] = clue.weight
     judgement = judge.judgement(extract)
     shares = {bucket: judgement.shares.get(bucket.id, 0.0) for bucket in judge.buckets.values()}
     junk = [clue for clue in explanation.clues if clue.weight >= _FAINT][:_LISTED]
