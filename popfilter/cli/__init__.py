@@ -19,6 +19,8 @@ from popfilter.cli import (
     popfile,
     reports,
     saved_mail,
+    scripting,
+    sorting,
     teaching,
 )
 from popfilter.cli.common import warn
@@ -35,6 +37,8 @@ from popfilter.models import PopfilterError
         *(accounts.doctor, accounts.sign_in, saved_mail.train, teaching.reclassify),
         *(saved_mail.classify, judging.explain, judging.filter_message, evaluate.evaluate),
         *(reports.history, reports.stats, backup.backup, backup.restore, popfile.import_popfile),
+        *(sorting.sort, teaching.buckets, teaching.magnets),
+        *(scripting.status, scripting.token, scripting.completion),
     ],
 )
 @click.version_option(__version__, message="popfilter %(version)s")

@@ -43,32 +43,49 @@ class Place(NamedTuple):
         return asyncio.run(opened())
 
 
-def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
+def command(
+    name: str | None = None, *, within: click.Group | None = None
+) -> Callable[[Callable[..., None]], click.Command]:
     """A command that also takes --data-dir and --config, and gets them as its first argument."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
-        @wraps(function)
-        def run(data_dir: Path | None, config: Path | None, **others: object) -> None:
-            function(Place(data_dir, config), **others)
-
-        made = click.command(name)(run)
-        made.params += [
-            click.Option(
-                ["--data-dir"],
-                type=PATH,
-                metavar="DIR",
-                help="The data folder. Also set by POPFILTER_DATA_DIR.",
-            ),
-            click.Option(
-                ["--config"],
-                type=PATH,
-                metavar="FILE",
-                help="Default: config.toml in the data folder.",
-            ),
-        ]
+        made = (within or click).command(name)(_with_place(function))
+        made.params += _place_options()
         return made
 
     return decorate
+
+
+def group() -> Callable[[Callable[..., None]], click.Group]:
+    """A command with subcommands. Its own function runs when none is given."""
+
+    def decorate(function: Callable[..., None]) -> click.Group:
+        made = click.group(invoke_without_command=True)(_with_place(function))
+        made.params += _place_options()
+        return made
+
+    return decorate
+
+
+def _with_place(function: Callable[..., None]) -> Callable[..., None]:
+    @wraps(function)
+    def run(data_dir: Path | None, config: Path | None, **others: object) -> None:
+        context = click.get_current_context()
+        outer = context.obj or Place(None, None)  # they may also stand before a subcommand
+        context.obj = Place(data_dir or outer.data_dir, config or outer.config)
+        if context.invoked_subcommand is None:
+            function(context.obj, **others)
+
+    return run
+
+
+def _place_options() -> list[click.Option]:
+    folder = "The data folder. Also set by POPFILTER_DATA_DIR."
+    file = "Default: config.toml in the data folder."
+    return [
+        click.Option(["--data-dir"], type=PATH, metavar="DIR", help=folder),
+        click.Option(["--config"], type=PATH, metavar="FILE", help=file),
+    ]
 
 
 def say(line: str = "") -> None:
