@@ -12,7 +12,7 @@ from popfilter.special_folders import FolderRole, role_of_name, role_of_path
 
 _CONTAINER_SUFFIX = re.compile(r"(?<=.)(?:\.(?:mbox|mbx|sbd|zip))?(?:\.gz)?$", re.IGNORECASE)
 _DOTTED_PATH = re.compile(r"\.|(?:INBOX|\[Gmail\]|\[Google Mail\])\.")
-_MODIFIED_UTF7 = re.compile(r"&[A-Za-z0-9+,]*-")
+_MODIFIED_UTF7 = re.compile(r"&(?:[A-Za-z0-9+,]{3,})?-")
 # One below a Received field was written by the sender.
 _LABELS = re.compile(rb"(?:(?!Received:)[^\r\n].*\n)*?X-Gmail-Labels:(.*(?:\n[ \t].*)*)")
 # A message with several labels is in the first of these. None is a label of the user's own.
@@ -43,13 +43,14 @@ class Folder(Struct, frozen=True, order=True):
 
 def levels_of(file_name: str) -> tuple[str, ...]:
     """The folder, or folder within folders, that a file or a directory stands for."""
-    name = _CONTAINER_SUFFIX.sub("", file_name, count=1)
-    if _MODIFIED_UTF7.search(name):  # as IMAP servers write names to the disk
-        name = _from_imap(name)
+    name = from_modified_utf7(_CONTAINER_SUFFIX.sub("", file_name, count=1))
     return tuple(filter(None, name.split("."))) if _DOTTED_PATH.match(name) else (name,)
 
 
-def _from_imap(name: str) -> str:
+def from_modified_utf7(name: str) -> str:
+    """IMAP servers and clients write names so, to the disk too. Any other name stays as it is."""
+    if not _MODIFIED_UTF7.search(name):
+        return name
     from imapclient import imap_utf7
 
     try:

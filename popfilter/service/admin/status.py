@@ -45,6 +45,7 @@ async def read(home: Home, problems: Sequence[str]) -> Health:
         problems.append(str(error))
     for entry in entries.values():
         at = entry.status.fetched_at
+        used = at or entry.status.delivered
         error_text = entry.grant_problem or (entry.status.error if entry.failing else None)
         accounts.append(
             AccountHealth(
@@ -63,8 +64,8 @@ async def read(home: Home, problems: Sequence[str]) -> Health:
         )
     where = daemon_file.running(home.settings.data_dir)
     ok = not problems and not any(account.error for account in accounts)
-    ports = (where.pop3_port, where.web_url) if where else (None, None)
-    return Health(ok, bool(where), *ports, list(dict.fromkeys(problems)), accounts)
+    port, url = (where.pop3_port, where.web_url) if where else (None, None)
+    return Health(ok, bool(where), port, url, list(dict.fromkeys(problems)), accounts)
 
 
 async def from_outside(settings: Settings) -> Health:
