@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("path", type=PATH)
 @click.option("--junk", multiple=True, metavar="BUCKET", help="A junk bucket. Repeatable.")
 def import_popfile(place: Place, path: Path, junk: Sequence[str]) -> None:
-    """Bring over POPFile's buckets, word counts, magnets and settings.
+    """Bring over POPFile's buckets, word counts, magnets, settings and IMAP account.
 
     PATH is popfile.db or its folder. Without --junk, it asks which buckets are junk.
 

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+import click
 import msgspec
 
 from popfilter.accuracy import (
@@ -20,35 +21,28 @@ if TYPE_CHECKING:
 
 
 @command()
+@click.option("--limit", "-n", type=click.IntRange(0), metavar="N", help="Only the newest N.")
+@click.option(
+    "--bucket", default="", metavar="NAME", help="Only those that are in this bucket now."
+)
+@click.option("--search", default="", metavar="WORDS", help="Only those that hold these words.")
 @json_option
-def history(place: Place, as_json: bool) -> None:
+def history(place: Place, limit: int | None, bucket: str, search: str, as_json: bool) -> None:
     """List delivered messages, newest first.
 
-    Example: popfilter history | head
+    Example: popfilter history --bucket spam --limit 20
     """
-    from popfilter.service.reports.history import everything
+    from popfilter.service.admin import listings
 
     async def work(home: "Home") -> None:
-        async for it in everything(home):
-            at = datetime.fromtimestamp(it.at).astimezone()
+        chosen = await listings.history_filter(home, bucket, search)
+        async for it in listings.messages(home, chosen, limit):
             if as_json:
-                say_json(
-                    {
-                        "id": it.id,
-                        "time": at.isoformat(timespec="seconds"),
-                        "account": it.account,
-                        "from": it.sender,
-                        "subject": it.subject,
-                        "verdict": it.verdict,
-                        "bucket": it.bucket,
-                        "score": it.score,
-                        "method": it.method,
-                        "reviewed": it.label_id is not None,
-                    }
-                )
+                say_json(listings.message_record(it))
             else:
                 filed = f"{it.verdict} > {it.bucket}" if it.corrected else it.bucket
                 about = "(text purged)" if it.subject is None else f"{it.sender}: {it.subject}"
+                at = datetime.fromtimestamp(it.at)
                 say(f"{it.id:>16}  {at:%Y-%m-%d %H:%M}  {filed:<12}  {about}")
 
     place.in_home(work)

@@ -4,13 +4,13 @@ import contextlib
 import hashlib
 import secrets
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 
 from msgspec import Struct
 
 from popfilter.files import make_private_folder, write_private
 from popfilter.models import PopfilterError
+from popfilter.service.admin.listings import iso_time
 
 _FOLDER = "api-tokens"
 _LASTING, _BRIEF = ".token", ".brief"
@@ -51,7 +51,7 @@ def current(data_dir: Path) -> list[ApiToken]:
         ApiToken(
             path.name[:_ID_LENGTH],
             path.read_text("utf-8", "replace"),
-            datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds"),
+            iso_time(at),
         )
         for at, path in made
     ]

@@ -35,10 +35,14 @@ async def messages(home: Home, chosen: Filter, limit: int | None) -> AsyncIterat
         chosen, limit = replace(chosen, before_seq=page[-1].seq), limit and limit - len(page)
 
 
+def iso_time(at: float) -> str:
+    return datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
+
+
 def message_record(it: Message) -> Record:
     return {
         "id": it.id,
-        "time": datetime.fromtimestamp(it.at).astimezone().isoformat(timespec="seconds"),
+        "time": iso_time(it.at),
         "account": it.account,
         "from": it.sender,
         "subject": it.subject,

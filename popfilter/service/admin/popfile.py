@@ -16,7 +16,7 @@ from popfilter.engine.policy.magnets import (
     normalised,
 )
 from popfilter.models import Bucket, Magnet, MagnetField, PopfilterError
-from popfilter.service.admin import popfile_settings
+from popfilter.service.admin import popfile_imap, popfile_settings
 from popfilter.service.home import Home
 from popfilter.service.teaching.buckets import add, named, sounds_like_junk
 from popfilter.store import buckets, imported, popfile
@@ -86,7 +86,10 @@ async def bring(home: Home, source: Popfile, junk: Collection[str]) -> Report:
             report.left.append(f"the magnets or quarantine of {pseudo.name}, which is no bucket")
     tag_unsure = any(b.options.get("subject") == "1" for b in source.pseudo_buckets)
     popfile_settings.bring(home.settings, source.settings, tag_unsure, report.brought, report.left)
-    report.left.append(f"POPFile's history ({source.history} messages), statistics and password")
+    settings = source.settings or {}
+    used = await popfile_imap.bring(home, settings, report.brought, report.left)
+    report.left.append(f"POPFile's history ({source.history} messages) and statistics")
+    report.left += popfile_settings.left_behind(settings, used)
     if sum(map(len, (b.magnets for b in source.buckets))) > 1:
         report.changed.append("where several magnets fit, the most specific one now wins")
     return report

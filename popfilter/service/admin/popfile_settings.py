@@ -1,12 +1,31 @@
-"""The settings in popfile.cfg that client rules and logins depend on."""
+"""The settings in popfile.cfg: those that have an equivalent, and a list of the rest."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from popfilter.config import DEFAULT_WEB_PORT, Settings
 from popfilter.models import PopfilterError
 
 _FIRST_UNPRIVILEGED_PORT = 1024
+_BROUGHT = {"pop3_port", "html_port", "pop3_separator"} | {
+    f"bayes_subject_mod_{part}" for part in ("left", "right", "pos")
+}
+# Why the others stay behind, by their name or their module.
+_REASONS = {
+    "pop3_secure_server": "change your client's user name to {value}{separator}USER",
+    "pop3_socks_server": "popfilter connects directly",
+    "pop3_local": "serving other machines needs a certificate; see [network]",
+    "history_history_days": "popfilter keeps text for history.days",
+    "html_password": "`popfilter open` signs you in",
+    "bayes_unclassified_weight": "the cut-offs say what is unsure",
+    "imap_update_interval": "the server says when mail has come",
+    "imap_expunge": "a move leaves no copy behind",
+    "imap_training_mode": "the first pass always learns from the folders",
+    "smtp": "popfilter has no SMTP proxy",
+    "nntp": "popfilter has no news proxy",
+    "xmlrpc": "scripts use the JSON API",
+}
 
 
 def read(path: Path) -> dict[str, str] | None:
@@ -65,16 +84,18 @@ def _equivalents(theirs: dict[str, str], left: list[str]) -> dict[tuple[str, str
             left.append(f"{key} {port}, which only root may use; point your client at popfilter's")
         elif (section, port) != ("web", DEFAULT_WEB_PORT):  # unset, the UI may move when busy
             wanted[section, "port"] = port
-    if server := theirs.get("pop3_secure_server"):
-        login = f"{server}{wanted['proxy', 'separator']}USER"
-        left.append(f"the default server; change your client's user name to {login}")
-    if theirs.get("pop3_local") == "0":
-        left.append("serving other machines, which needs a certificate; see [network]")
-    if theirs.get("pop3_socks_server"):
-        left.append("the SOCKS proxy; popfilter connects directly")
-    others = [
-        name.upper() for name in ("imap", "smtp", "nntp") if theirs.get(f"{name}_enabled") == "1"
-    ]
-    if others:
-        left.append(f"{' and '.join(others)}; popfilter speaks POP3 only")
     return wanted
+
+
+def left_behind(theirs: dict[str, str], also_brought: Collection[str]) -> list[str]:
+    """Every other setting that has a value. The values are not shown, since some are secret."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for key, value in sorted(theirs.items()):
+        if value and key not in _BROUGHT and key not in also_brought:
+            module = key.partition("_")[0]
+            reason = _REASONS.get(key) or _REASONS.get(module, "not used")
+            reason = reason.format(value=value, separator=theirs.get("pop3_separator", ":"))
+            groups.setdefault((module, reason), []).append(key)
+    # Those that call for a word of advice come first.
+    ordered = sorted(groups.items(), key=lambda group: group[1][0] not in _REASONS)
+    return [f"{', '.join(keys)}: {reason}" for (_, reason), keys in ordered]

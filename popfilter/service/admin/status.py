@@ -1,7 +1,6 @@
 """Whether the daemon and each account are well, for a monitor."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Literal
 
 import msgspec
@@ -10,7 +9,9 @@ from msgspec import Struct
 from popfilter.config import Settings
 from popfilter.models import PopfilterError
 from popfilter.service import daemon_file
+from popfilter.service.accounts import account_list
 from popfilter.service.admin import api_tokens
+from popfilter.service.admin.listings import iso_time
 from popfilter.service.home import Home, open_home
 
 _ANSWER_SECONDS = 10
@@ -35,37 +36,29 @@ class Health(Struct, frozen=True):
 
 async def read(home: Home, problems: Sequence[str]) -> Health:
     """`problems` are those that only the caller knows of."""
-    from popfilter.service.accounts import account_list
-
-    accounts, problems = [], list(problems)
+    problems = list(problems)
     try:
         entries = await account_list.read(home)
     except PopfilterError as error:
         entries = {}
         problems.append(str(error))
-    for entry in entries.values():
-        at = entry.status.fetched_at
-        used = at or entry.status.delivered
-        error_text = entry.grant_problem or (entry.status.error if entry.failing else None)
-        accounts.append(
-            AccountHealth(
-                entry.title,
-                "imap" if entry.imap else "pop3",
-                "failing"
-                if error_text
-                else "working"
-                if at or entry.status.delivered
-                else "waiting",
-                datetime.fromtimestamp(at).astimezone().isoformat(timespec="seconds")
-                if at
-                else None,
-                error_text,
-            )
-        )
+    accounts = [_account_health(entry) for entry in entries.values()]
     where = daemon_file.running(home.settings.data_dir)
     ok = not problems and not any(account.error for account in accounts)
     port, url = (where.pop3_port, where.web_url) if where else (None, None)
     return Health(ok, bool(where), port, url, list(dict.fromkeys(problems)), accounts)
+
+
+def _account_health(entry: account_list.Entry) -> AccountHealth:
+    at = entry.status.fetched_at
+    error = entry.grant_problem or (entry.status.error if entry.failing else None)
+    return AccountHealth(
+        entry.title,
+        "imap" if entry.imap else "pop3",
+        "failing" if error else "working" if at or entry.status.delivered else "waiting",
+        iso_time(at) if at else None,
+        error,
+    )
 
 
 async def from_outside(settings: Settings) -> Health:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 from msgspec import Struct
 
@@ -15,7 +16,7 @@ from popfilter.mail.quarantine import unwrap
 from popfilter.models import Bucket, Extract, PopfilterError
 from popfilter.service.home import Home
 from popfilter.service.learning.correspondents import SentAddresses
-from popfilter.service.learning.learner import current_judge
+from popfilter.service.learning.learner import Learner
 from popfilter.service.teaching import buckets, labelling
 from popfilter.service.teaching.folder_choice import Choice, Planned, Target, propose, target_named
 from popfilter.service.teaching.labelling import MAX_EXAMPLES, TrainingReport
@@ -95,17 +96,24 @@ class Training:
     async def run(self, mail: SavedMail, told: Callable[[], None] = lambda: None) -> None:
         """`told` is called whenever there is more to tell."""
         engine = self._home.settings.current.classifier.engine
+        learner = Learner(self._home)
         waiting: list[_Prepared] = []
+
+        async def learn() -> None:
+            await self._store(waiting)
+            told()
+            pairs = (zip(it.extracts, it.features, strict=True) for it in waiting)
+            if known := {content.key: found for content, found in chain(*pairs)}:
+                await learner.catch_up(known)
+            waiting.clear()
+
         async with mail.each_batch(partial(_prepare, self._choice, engine)) as results:
             async for prepared, _ in results:
                 waiting.append(prepared)
                 if sum(it.folders.total() for it in waiting) >= _PER_TRANSACTION:
-                    await self._store(waiting)
-                    waiting = []
-                told()
-        await self._store(waiting)
-        told()
-        await current_judge(self._home)
+                    await learn()
+        await learn()
+        await learner.finish()
 
     async def _store(self, batches: list[_Prepared]) -> None:
         sent = SentAddresses()

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 import secrets
 import shutil
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -17,7 +17,7 @@ from popfilter.config import Settings
 from popfilter.files import make_private_folder, write_private
 from popfilter.invocation import command_line
 from popfilter.models import PopfilterError
-from popfilter.service.home import open_home
+from popfilter.service.home import Home, open_home
 from popfilter.service.jobs import Job
 from popfilter.service.processes import in_process
 from popfilter.service.teaching import buckets, folder_training
@@ -60,9 +60,7 @@ class Uploads:
 
     max_bytes, max_files = MAX_BYTES, MAX_FILES
 
-    def __init__(self, home: Any, changed: Any = None) -> None:
-        if changed is None:
-            home, changed = home.home, home.changed
+    def __init__(self, home: Home, changed: Callable[[], Awaitable[None]]) -> None:
         self._home = home
         self._changed = changed
         self._folder = home.settings.data_dir / _FOLDER

@@ -9,7 +9,6 @@ from popfilter.service.learning import correspondents
 from popfilter.service.reports import history
 from popfilter.service.teaching import buckets, labelling
 from popfilter.web.context import Id, Ids, PageContext, PageNumber, Response
-from popfilter.web.pages.upload import receive
 from popfilter.web.templating import count
 
 PER_PAGE = 50
@@ -52,9 +51,6 @@ async def show(context: PageContext) -> Response:
         rebuilding=classifier.rebuilding,
         written_to=await correspondents.count(home),
     )
-
-
-upload = receive
 
 
 async def erase(context: PageContext) -> Response:

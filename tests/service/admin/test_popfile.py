@@ -1,12 +1,15 @@
 import sqlite3
 from contextlib import closing
 
+import keyring
 import pytest
 
 from popfilter.config import Settings
 from popfilter.mail.extract import extract
 from popfilter.models import PopfilterError
+from popfilter.service.accounts import secrets
 from popfilter.service.admin import popfile
+from popfilter.service.learning.learner import current_judge
 from popfilter.service.learning.magnet_matching import MagnetMatcher
 from popfilter.service.teaching import buckets, labelling, magnets
 from popfilter.store import state
@@ -73,7 +76,7 @@ async def test_what_is_brought_changed_and_left(home, folder):
     config = Settings(home.settings.data_dir).current
     assert (config.proxy.port, config.proxy.separator, config.web.port) == (2110, "#", None)
     assert any("@Family" in line for line in report.changed)
-    for loss in ("IMAP", "pop.example.com#USER"):
+    for loss in ("imap_enabled", "pop.example.com#USER"):
         assert any(loss in line for line in report.left)
     assert (folder / "popfile.db").read_bytes() == before
 
@@ -115,6 +118,42 @@ async def test_a_pop3_port_that_is_the_usual_web_port_is_brought(home, folder):
     assert (home.settings.current.proxy.port, home.settings.current.web.port) == (8080, 8081)
 
 
+IMAP = """imap_hostname mail.example.com
+imap_port 993
+imap_use_ssl 1
+imap_login ann
+imap_password two words
+imap_enabled 1
+imap_expunge 1
+imap_watched_folders INBOX-->Work-->
+imap_bucket_folder_mappings junk-->Junk-->personal-->Pers&APY-nlich-->unclassified-->Unsure-->
+html_password 0123secret
+logger_level 2
+"""
+
+
+async def test_the_imap_account_is_brought_and_every_other_setting_is_named(
+    home, folder, monkeypatch
+):
+    monkeypatch.setattr(keyring, "set_password", None)  # as on a computer that has none
+    (folder / "popfile.cfg").write_text(IMAP)
+    report = await bring(home, folder)
+    (account,) = Settings(home.settings.data_dir).current.accounts.values()
+    assert (account.protocol, account.host, account.user) == ("imap", "mail.example.com", "ann")
+    assert (account.port, account.tls, account.sort) == (993, "implicit", True)
+    assert account.folders == {"junk": "Junk", "personal": "Persönlich"}
+    assert secrets.read(home.settings, account) == "two words"
+    left = "\n".join(report.left)
+    for loss in ("Work", "Unsure", "imap_expunge", "html_password", "logger_level"):
+        assert loss in left
+    for unsaid in ("two words", "0123secret", "imap_hostname"):
+        assert unsaid not in left + "".join(report.brought) + home.settings.text()
+
+    before = home.settings.text()
+    await bring(home, folder)
+    assert home.settings.text() == before
+
+
 async def test_importing_twice_changes_nothing(home, folder):
     async def everything():
         async with home.database.reading() as sql:
@@ -128,6 +167,7 @@ async def test_importing_twice_changes_nothing(home, folder):
 
 async def test_the_import_decides_at_once_and_can_be_corrected(services, folder):
     await bring(services.home, folder)
+    await current_judge(services.home)  # as the command does
     bad, good = await deliver(services, [spam(1), ham(1)])
     assert (bad.verdict.name, good.verdict.name) == ("junk", "personal")
     assert bad.stamp.subject_after == " {junk}"
