@@ -55,6 +55,26 @@ service pop3-login {{
   }}
 }}
 """
+_IMAP = """
+protocols = pop3 imap
+namespace inbox {{
+  inbox = yes
+}}
+service imap-login {{
+  chroot =
+  inet_listener imap {{
+    port = {port}
+  }}
+  inet_listener imaps {{
+    port = {tls_port}
+  }}
+}}
+"""
+# The usual folders, each marked with its use.
+SPECIAL_FOLDERS = "namespace inbox {\n  separator = /\n%s}\n" % "".join(
+    f"  mailbox {name} {{\n    auto = subscribe\n    special_use = \\{name}\n  }}\n"
+    for name in ("Junk", "Sent", "Trash")
+)
 _OAUTH = """
 passdb {{
   driver = oauth2
@@ -76,9 +96,10 @@ class Dovecot:
     """`port` is clear with STLS on offer, and `tls_port` is TLS from the start.
 
     With an `authority` from tests.support.authority, it takes that one's tokens by XOAUTH2.
+    With `imap`, which is more lines of configuration, it serves `imap_port` and `imaps_port` too.
     """
 
-    def __init__(self, authority=None):
+    def __init__(self, authority=None, imap=None):
         self._program = program("dovecot")
         import grp
 
@@ -111,6 +132,11 @@ class Dovecot:
             xoauth2="xoauth2" if authority else "",
             oauth=_OAUTH.format(folder=self.folder) if authority else "",
         )
+        if imap is not None:
+            self.imap_port, self.imaps_port = free_port(), free_port()
+            config += _IMAP.format(port=self.imap_port, tls_port=self.imaps_port) + imap
+            (self.folder / "mail").mkdir()
+            shutil.chown(self.folder / "mail", *self._owner)
         (self.folder / "dovecot.conf").write_text(config)
 
     def __enter__(self):
@@ -144,6 +170,13 @@ class Dovecot:
         """Each message that is left, in order, and whether it is marked as read."""
         files = sorted((self.folder / "mail" / user / "cur").iterdir())
         return [(path.read_bytes(), "S" in path.name.partition(":2,")[2]) for path in files]
+
+    def renumber(self, user, folder):
+        """Gives a folder a new UIDVALIDITY."""
+        self._count += 1
+        update = ["mailbox", "update", "-u", user, "--uid-validity", str(self._count), folder]
+        config = self.folder / "dovecot.conf"
+        subprocess.run([program("doveadm"), "-c", config, *update], check=True)
 
     def _answers(self):
         assert self._process.poll() is None, "Dovecot did not start"

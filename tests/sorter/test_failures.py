@@ -1,0 +1,104 @@
+"""A move that is cut short or refused."""
+
+import pytest
+
+from popfilter.models import PopfilterError
+from tests.support.dovecot import SPECIAL_FOLDERS
+from tests.support.imap_user import FLAGGED
+from tests.support.letters import ham, spam
+from tests.support.sorting import corrections, query, sort, subject
+
+CUTS = [("whole", b"UID MOVE"), ("move-alone", b"UID MOVE")] + [
+    ("no-move", command) for command in (b"UID COPY", b"UID STORE", b"UID EXPUNGE")
+]
+
+
+async def interrupted(home, user, link, command, done):
+    user.deliver([spam(1)])
+    link.cut(command, done=done)
+    with pytest.raises(PopfilterError, match="closed the connection"):
+        await sort(home)
+
+
+@pytest.mark.parametrize("done", [False, True])
+@pytest.mark.parametrize(("kind", "command"), CUTS)
+async def test_it_is_finished_once_and_is_not_taken_for_the_users(home, user, link, command, done):
+    await interrupted(home, user, link, command, done)
+    await sort(home)
+    assert user.where(spam(1)) == ["Junk"]
+    assert user.contents()["Junk"][-1] == (spam(1), set())
+    assert await corrections(home) == []
+    assert await query(home, "SELECT count(*) FROM messages") == [(1,)]
+
+
+@pytest.mark.parametrize("target", ["INBOX", "Lists", "Family"])
+@pytest.mark.parametrize(("kind", "command"), CUTS)
+async def test_the_user_may_rescue_it_before_we_are_back(home, user, link, command, target):
+    user.client.create_folder("Family")
+    await interrupted(home, user, link, command, True)
+    user.move(spam(1), "Junk", target)
+    await sort(home)
+    assert user.where(spam(1)) == [target]
+    bucket = "lists" if target == "Lists" else "inbox"
+    assert await corrections(home) == [(subject(spam(1)), bucket)]
+
+
+@pytest.mark.parametrize("kind", ["no-move"])
+@pytest.mark.parametrize("target", ["Lists", "Family"])
+async def test_our_copy_goes_if_the_user_has_moved_the_original(home, user, link, target):
+    user.client.create_folder("Family")
+    await interrupted(home, user, link, b"UID COPY", True)
+    user.move(spam(1), "INBOX", target)
+    await sort(home)
+    assert user.where(spam(1)) == [target]
+
+
+@pytest.mark.parametrize("kind", ["no-move"])
+async def test_our_copy_goes_if_the_user_has_flagged_the_original(home, user, link):
+    await interrupted(home, user, link, b"UID COPY", True)
+    user.flag(spam(1), "INBOX", FLAGGED)
+    await sort(home)
+    assert (user.where(spam(1)), user.contents()["INBOX"][-1][1]) == (["INBOX"], {FLAGGED})
+
+
+@pytest.mark.parametrize("kind", ["no-move"])
+async def test_the_original_stays_if_the_user_has_thrown_our_copy_away(home, user, link):
+    await interrupted(home, user, link, b"UID COPY", True)
+    user.move(spam(1), "Junk", "Trash")
+    await sort(home)
+    assert user.where(spam(1)) == ["INBOX", "Trash"]
+
+
+QUOTA = """
+imap_capability = IMAP4rev1 UIDPLUS
+mail_plugins = quota
+plugin {
+  quota = maildir:mail
+  quota_rule = *:messages=41
+}
+"""
+
+
+@pytest.mark.parametrize("kind", [SPECIAL_FOLDERS + QUOTA], ids=["quota"])
+async def test_a_full_mailbox_is_reported_and_the_move_is_made_when_there_is_room(home, user):
+    user.deliver([spam(1)])
+    for _ in range(2):
+        with pytest.raises(PopfilterError, match="the mailbox is full"):
+            await sort(home)
+    assert user.where(spam(1)) == ["INBOX"]
+    assert "the mailbox is full" in (await query(home, "SELECT error FROM accounts"))[0][0]
+    user.delete(ham(1000), "INBOX")
+    await sort(home)
+    assert (user.where(spam(1)), await corrections(home)) == (["Junk"], [])
+
+
+async def test_a_first_pass_that_was_cut_short_goes_on(home, new_user, link):
+    from tests.support.sorting import configure, fill
+
+    fill(new_user)
+    configure(home.settings, new_user, port=link.port)
+    link.cut(rb"UID FETCH .*PEEK\[\]", skip=1)
+    with pytest.raises(PopfilterError):
+        await sort(home)
+    new_user.deliver([spam(1)])
+    assert (await sort(home)).summary() == "40 learned from folders, 1 new, 1 moved to Junk"
