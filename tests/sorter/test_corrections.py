@@ -170,12 +170,16 @@ async def test_a_mass_move_is_no_correction(home, user, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["whole", "scripted MOVE"])
-async def test_a_renamed_junk_folder_is_no_rescue_and_is_made_again(home, user, junked):
+async def test_renaming_the_junk_folder_is_no_rescue(home, user, junked, kind):
+    """Dovecot makes a new one, and the other server's mark goes with the folder."""
     user.rename("Junk", "Keep")
     await settled(home)
     user.deliver([spam(2)])
     await settled(home)
-    assert (user.where(junked), user.where(spam(2))) == (["Keep"], ["Junk"])
+    assert (user.where(junked), user.where(spam(2))) == (
+        ["Keep"],
+        ["Junk" if kind == "whole" else "Keep"],
+    )
     assert await corrections(home) == []
 
 

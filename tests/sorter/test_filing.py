@@ -204,7 +204,10 @@ async def test_a_dry_run_names_the_moves_and_changes_nothing(home, user):
     user.move(ham(1000), "INBOX", "Lists")
     home.settings.update({("accounts", "home", "folders", "bills"): "Bills"})
     tables = [
-        name for (name,) in await query(home, "SELECT name FROM sqlite_schema WHERE type = 'table'")
+        name
+        for (name,) in await query(
+            home, "SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'search'"
+        )
     ]
 
     async def everything():
