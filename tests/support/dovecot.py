@@ -70,11 +70,23 @@ service imap-login {{
   }}
 }}
 """
-# The usual folders, each marked with its use.
-SPECIAL_FOLDERS = "namespace inbox {\n  separator = /\n%s}\n" % "".join(
-    f"  mailbox {name} {{\n    auto = subscribe\n    special_use = \\{name}\n  }}\n"
-    for name in ("Junk", "Sent", "Trash")
-)
+SPECIAL_FOLDERS = r"""
+namespace inbox {
+  separator = /
+  mailbox Junk {
+    auto = subscribe
+    special_use = \Junk
+  }
+  mailbox Sent {
+    auto = subscribe
+    special_use = \Sent
+  }
+  mailbox Trash {
+    auto = subscribe
+    special_use = \Trash
+  }
+}
+"""
 _OAUTH = """
 passdb {{
   driver = oauth2
