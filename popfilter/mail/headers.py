@@ -6,8 +6,6 @@ from collections.abc import Container, Iterable
 from itertools import groupby
 from operator import itemgetter
 
-from fast_mail_parser import parse_email
-
 from popfilter.mail.charsets import to_text
 
 DECODED_BYTES = 4000  # of one field
@@ -76,11 +74,19 @@ def addresses(header: bytes, name: str) -> list[tuple[str, str]]:
 
 
 def _mailboxes(value: bytes) -> list[tuple[str, str]]:
+    from fast_mail_parser import parse_email
+
+    def only_name() -> str:
+        return decode_value(value.rpartition(b"<")[0]).strip('"')
+
     if parsed := parse_email(b"To:%s\n\n" % value, mode="metadata").to:
-        return [(box.display_name or "", box.address.strip().lower()) for box in parsed]
+        names = [box.display_name or "" for box in parsed]
+        if len(names) == 1 and not names[0].isascii():
+            names = [only_name()]  # the parser knows fewer charsets
+        return [(n, box.address.strip().lower()) for n, box in zip(names, parsed, strict=True)]
     # The parser refuses a whole list for one flaw, such as an unquoted comma, and a List-Id for
     # its lack of an @. The value is searched undecoded, so that no name can pose as an address.
     bare = _QUOTED_OR_COMMENT.sub(b" ", value)
     found = _BRACKETED.findall(bare) or [a for a in _BARE.findall(bare) if b"=?" not in a]
-    name = decode_value(value.rpartition(b"<")[0]).strip('"') if len(found) == 1 else ""
+    name = only_name() if len(found) == 1 else ""
     return [(name, address.decode(errors="replace").lower()) for address in found]

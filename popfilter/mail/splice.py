@@ -3,9 +3,10 @@
 import re
 
 from popfilter.mail import quarantine
+from popfilter.mail.headers import header_fields
 from popfilter.mail.prefix import BLANK_LINE
 from popfilter.models import RENAMED_FIELDS, Stamp
-from popfilter.text import printable
+from popfilter.text import printable, whole_words
 
 # The mbox line, the line ending and the fields that a quarantine notice repeats come from here.
 _OPENING = 64 * 1024
@@ -58,7 +59,8 @@ class Splicer:
             notice, self._closing = quarantine.wrapping(opening, self._stamp.quarantine, newline)
             message = notice + message
         fields = [_plain(f"{name}: {value}") + newline for name, value in self._stamp.fields]
-        self._editor = _HeaderEditor(self._stamp, newline)
+        tagged = _has_tag(message[: _OPENING - len(envelope)], self._stamp)
+        self._editor = _HeaderEditor(Stamp(()) if tagged else self._stamp, newline)
         return b"".join([envelope, *fields, self._editor.feed(message)])
 
 
@@ -126,6 +128,15 @@ class _HeaderEditor:
         if text and self._made_up:
             text, self._made_up = text[self._made_up :], 0
         return text
+
+
+def _has_tag(opening: bytes, stamp: Stamp) -> bool:
+    """A reply brings our tag back, and so does mail that passes through twice."""
+    if not (tag := (stamp.subject_before + stamp.subject_after).strip()):
+        return False
+    header = BLANK_LINE.split(b"\n" + opening, 1)[0]
+    subjects = header_fields(header, only=("subject",))
+    return bool(subjects and re.search(whole_words(tag), subjects[0][1]))
 
 
 def _with_cr(text: bytes, line_feed: int) -> int:

@@ -28,6 +28,7 @@ def test_values(value, text):
     ("value", "expected"),
     [
         (b"Bob <BOB@Example.com>, c@d.example", [("Bob", "bob@example.com"), ("", "c@d.example")]),
+        ('"Иван Петров" <a@b.example>'.encode("cp1251"), [("Иван Петров", "a@b.example")]),
         (b"team: a@b.example;", [("", "a@b.example")]),
         (b"Smith, Bob <bob@example.com>", [("Smith, Bob", "bob@example.com")]),
         (b"The list <talk.lists.example>", [("The list", "talk.lists.example")]),

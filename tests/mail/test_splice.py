@@ -83,6 +83,9 @@ def test_the_mbox_line_stays_first_and_the_line_ending_is_the_messages_own(messa
         ("[s] ", "", b"Subject: a\n b\nSubject: c\n", b"Subject: [s] a\n b\nSubject: c\n"),
         ("", " [s]", b"Subject: a\n b\nTo: y\n", b"Subject: a\n b [s]\nTo: y\n"),
         ("[s] ", "", b"To: y\n", b"To: y\nSubject: [s]\n"),
+        ("[s] ", "", b"Subject: Re:\r\n [s] a\n", b"Subject: Re:\r\n [s] a\n"),
+        ("", " [s]", b"Subject: =?utf-8?q?=5Bs=5D?=\n", b"Subject: =?utf-8?q?=5Bs=5D?=\n"),
+        ("spam ", "", b"Subject: spammer\n", b"Subject: spam spammer\n"),
     ],
 )
 def test_the_subject_tag(before, after, header, tagged):

@@ -19,6 +19,42 @@ Labels = list[str]
 _FIELD_NAME = re.compile(rb"\n([^:\s]*)")
 _CHUNK = re.compile(rb"\S+")
 
+_PLACES = {Place.SUBJECT: "in the subject", Place.MARKUP: "in a link or an attachment's name"}
+_FIELDS = {
+    "from": "the sender's name and address",
+    "to": "whom it is addressed to",
+    "cc": "who gets a copy",
+    "subject": "the form of the subject",
+    "date": "how and when it is dated",
+    "received": "the servers that it came through",
+    "message-id": "how its message ID is made",
+    "reply-to": "where replies go",
+    "return-path": "where bounces go",
+    "sender": "who sent it for its author",
+    "delivered-to": "the address that it was delivered to",
+    "list-id": "its mailing list",
+    "list-unsubscribe": "how to unsubscribe",
+    "content-type": "its format",
+    "content-transfer-encoding": "how its text is encoded",
+    "mime-version": "how it declares its format",
+    "x-mailer": "the program that wrote it",
+    "user-agent": "the program that wrote it",
+    "in-reply-to": "the message that it answers",
+    "references": "the messages before it",
+    "dkim-signature": "how it is signed",
+    "authentication-results": "the report on its sender",
+    "received-spf": "the report on the server that sent it",
+}
+
+
+def in_words(clue: Clue) -> tuple[str, str]:
+    """What to call a clue, and where it stands if that needs saying."""
+    if clue.place != Place.FIELD:
+        return clue.text, _PLACES.get(clue.place, "")
+    if clue.text in _FIELDS:
+        return _FIELDS[clue.text], ""
+    return f"what its {clue.text.title()} header says", ""
+
 
 def clues(sources: list[Source], weighed: Iterable[Weighed]) -> tuple[list[Clue], float]:
     """The clues, strongest first, and the weight that falls on no word."""
