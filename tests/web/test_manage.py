@@ -1,6 +1,7 @@
 """Buckets, training and uploads."""
 
 import asyncio
+import re
 
 import aiohttp
 from yarl import URL
@@ -9,6 +10,7 @@ from popfilter.models import Bucket
 from popfilter.service.reports import history
 from popfilter.service.teaching import buckets, uploads
 from tests.support.letters import INBOX, SPAM, ham, mbox, spam
+from tests.support.web import running
 
 
 async def test_a_bucket_is_created_changed_merged_and_deleted(taught):
@@ -86,3 +88,31 @@ async def test_a_broken_upload_is_refused(ui):
         answer = await ui.ask("POST", "/training/upload", data=body.encode(), headers=headers)
         assert "did not arrive whole" in answer.text
     assert not (ui.settings.data_dir / ".popfilter-uploads").exists()
+
+
+async def test_a_restart_in_mid_upload_leaves_word_of_what_was_learned(settings):
+    form = aiohttp.FormData({"bucket": str(INBOX)})
+    form.add_field("mail", mbox(map(ham, range(19_000))), filename="Inbox")
+    async with running(settings) as ui:
+        await ui.ask("POST", "/training/upload", data=form, headers={"Origin": ui.url})
+        while "Learning: 0 " in (await ui.get("/training")).text:
+            await asyncio.sleep(0.02)
+    async with running(settings) as ui:
+        said = (await ui.get("/training")).read("#upload")[0]
+        learned = int(re.search(r"Learned ([\d,]+)", said)[1].replace(",", ""))
+        assert "stopped in the middle" in said
+        assert 0 < learned <= (await history.example_counts(ui.home))[INBOX]
+        assert (await ui.post("/training/upload/close", "/training")).read("#upload") == [""]
+
+
+async def test_a_plan_is_answered_once_and_never_from_an_old_tab(ui):
+    old = await upload(ui, "folders", {"Clubs": mbox([ham(1)])})
+    new = await upload(ui, "folders", {"Taxes": mbox([ham(2)])})
+    old_id, new_id = (it.values("#upload [name=id]")[0] for it in (old, new))
+    assert "no longer here" in (await ui.post("/training/upload/accept", id=old_id)).text
+    await ui.post("/training/upload/close", id=old_id)
+    for _ in range(2):
+        answer = await ui.post("/training/upload/accept", "/training", id=new_id, row="0:taxes")
+    while answer.tree.css("#upload[data-live]"):
+        answer = await ui.get("/training")
+    assert await history.example_counts(ui.home) == {3: 1}
