@@ -9,15 +9,27 @@ from popfilter.config import setting_types
 
 ROOT = Path(__file__).parent.parent
 REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
-COMMANDS = app.commands
+COMMANDS = app.commands | {
+    f"{name} {inner}": command
+    for name, group in app.commands.items()
+    for inner, command in getattr(group, "commands", {}).items()
+}
+USAGES = re.findall(
+    r"`([^`]+)`", "".join(re.findall(r"^\| `.*?` \|", REFERENCE.split("## JSON")[0], re.M))
+)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_reference_has_each_command_with_exactly_its_options(name):
-    (usage,) = re.findall(rf"^\| `{name}\b([^`]*)` \| [A-Z\[]", REFERENCE.split("## JSON")[0], re.M)
+    usages = [it for it in USAGES if re.match(r"[a-z][a-z-]*( [a-z]+)?", it)[0] == name]
+    assert usages
     options = {o for p in COMMANDS[name].params for o in p.opts if o.startswith("--")}
-    assert {*re.findall(r"--[\w-]+", usage), "--data-dir", "--config"} == options
-    assert f"popfilter {name}" in COMMANDS[name].help  # its example
+    assert {*re.findall(r"--[\w-]+", " ".join(usages)), "--data-dir", "--config"} == options
+
+
+@pytest.mark.parametrize("name", app.commands)
+def test_each_command_gives_an_example(name):
+    assert f"popfilter {name}" in COMMANDS[name].help
 
 
 def test_the_reference_has_exactly_the_settings():
