@@ -89,7 +89,7 @@ async function post(form, action, body) {
   if (moved) history.pushState(null, "", url);
   else history.replaceState(history.state, "", url);
   document.title = page.title;
-  if (moved || form.id === "ticked") tick([]);
+  if (moved || form.matches("#ticked")) tick([]);
   swap($("#page"), $("#page", page));
   $("#news").replaceChildren(...$("#news", page).children);
   if (moved || form.matches(".finish")) {

@@ -133,3 +133,7 @@ async def until(condition):
     async with asyncio.timeout(20):
         while not condition():
             await asyncio.sleep(0.01)
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)

@@ -1,5 +1,7 @@
+import os
+
 import pytest
-from playwright.async_api import async_playwright
+from playwright.async_api import async_playwright, expect
 
 from popfilter.config import Settings
 from tests.support import letters
@@ -26,18 +28,24 @@ async def taught(ui):
 
 
 @pytest.fixture
-async def chromium():
-    path = program("chromium")
+async def browser():
+    """Chromium, or with BROWSER_UNDER_TEST=firefox-esr, Firefox by WebDriver BiDi."""
+    name = os.environ.get("BROWSER_UNDER_TEST", "chromium")
+    path = program(name)
+    expect.set_options(timeout=20_000)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=path)
+        if "firefox" in name:
+            browser = await playwright.firefox.launch(channel="moz-firefox", executable_path=path)
+        else:
+            browser = await playwright.chromium.launch(executable_path=path)
         yield browser
         await browser.close()
 
 
 @pytest.fixture
-async def page(ui, chromium):
+async def page(ui, browser):
     """Signed in. A script error, a broken policy or a request to another host fails the test."""
-    page, faults = await chromium.new_page(), []
+    page, faults = await browser.new_page(), []
     page.set_default_timeout(20_000)
     page.on("pageerror", faults.append)
     page.on("dialog", faults.append)

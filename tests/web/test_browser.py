@@ -1,4 +1,4 @@
-"""The main journeys, in Chromium."""
+"""The main journeys, in a real browser."""
 
 import pytest
 from aiohttp import web
@@ -10,16 +10,13 @@ from popfilter.models import LINK_FIELD, VERDICT_FIELD
 from popfilter.service.reports import history
 from tests.support.dovecot import PASSWORD, Dovecot
 from tests.support.letters import INBOX, SPAM, ham, mail, mbox, spam
-from tests.support.web import record
+from tests.support.web import button, record
 
-
-@pytest.fixture(autouse=True)
-def patience():
-    expect.set_options(timeout=20_000)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+SMALL_TARGETS = """[...document.querySelectorAll("a[href], button, summary, input, select")]
+    .filter(it => it.checkVisibility() && !it.matches(".skip, p a, li:not(.row) a, small a"))
+    .map(it => it.closest("label.check") ?? it)
+    .filter(it => Math.min(it.offsetWidth, it.offsetHeight) < 44)
+    .map(it => it.outerHTML)"""
 
 
 def disguised(number):
@@ -95,9 +92,9 @@ async def test_a_review_from_the_keyboard_alone(ui, page):
     await expect(page.locator("h1")).to_have_text("b")
 
 
-async def test_it_works_without_javascript(ui, chromium):
+async def test_it_works_without_javascript(ui, browser):
     await record(ui, ("a", None, 0.5), ("b", INBOX, 0.1), ("c", INBOX, 0.1))
-    page = await chromium.new_page(java_script_enabled=False)
+    page = await browser.new_page(java_script_enabled=False)
     await page.goto(ui.link())
     await button(page, "spam").first.click()
     await button(page.get_by_role("status"), "Undo").click()
@@ -111,7 +108,7 @@ async def test_it_works_without_javascript(ui, chromium):
     assert await history.example_counts(ui.home) == {SPAM: 1, INBOX: 2}
 
 
-async def test_a_link_in_webmail_opens_the_message_and_a_form_there_does_nothing(ui, chromium):
+async def test_a_link_in_webmail_opens_the_message_and_a_form_there_does_nothing(ui, browser):
     (number,) = await ui.deliver(mail("Lunch"))
     html = f"""<a href="{ui.url}/jump_to_message?view={number}">link</a>
         <form method="post" action="{ui.url}/file"><input name="id" value="{number}">
@@ -120,7 +117,7 @@ async def test_a_link_in_webmail_opens_the_message_and_a_form_there_does_nothing
     async def webmail(_):
         return web.Response(text=html, content_type="text/html")
 
-    page = await chromium.new_page()
+    page = await browser.new_page()
     await page.goto(ui.link())
     async with RawTestServer(webmail) as server:
         for host in ("localhost", "127.0.0.1"):  # another site, and another port of ours
@@ -147,11 +144,13 @@ async def test_every_page_fits_and_passes_axe(taught, page, width, scheme):
     await page.emulate_media(color_scheme=scheme)
     for path in (
         *("/review", "/history?sort=subject", "/dashboard", "/buckets", "/bucket?id=3"),
+        *("/cutoffs", "/engines", "/spot-check", "/settings/history?days=1"),
         *("/magnets", "/training?word=cash&bucket=3", "/settings", "/setup", "/setup/client"),
         *("/account?address=a@outlook.com", f"/jump_to_message?view={numbers[0]}", "/nowhere"),
     ):
         await page.goto(ui.url + path)
         await page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
         assert await page.evaluate("document.documentElement.scrollWidth") <= width, path
+        assert width > 400 or await page.evaluate(SMALL_TARGETS) == [], path
         results = await Axe().run(page)
         assert not results.violations_count, (path, results.generate_report())

@@ -66,7 +66,7 @@ async def test_a_spot_check_counts_once_it_is_finished_and_draws_no_strangers_ma
 
     answer = await ui.post("/spot-check/finish", id=rest)
     assert "found 1 of 20 verdicts on the wrong side" in answer.text
-    assert "Going by what you have looked at" in answer.read("#reading")[0]
+    assert "it stops at least" in answer.read("#reading")[0]
     assert (await ui.figures()).estimated_strike_rate == 11 / 811
     await ui.post("/undo")
     assert not (await ui.figures()).checked

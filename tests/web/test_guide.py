@@ -109,5 +109,30 @@ async def test_oauth_is_set_up_and_its_expiry_is_shown(ui, tmp_path, monkeypatch
 
         tokens = ui.settings.data_dir / "tokens"
         assert list(tokens.iterdir())
-        await ui.post("/account/remove", name="work")
+        await ui.submit(await ui.get("/account", name="work"), "/account", user="bob@example.com")
         assert not list(tokens.iterdir())
+
+
+async def test_a_sign_in_that_cannot_start_saves_nothing(ui):
+    with Pop3Server([]) as server:
+        nobody = f"https://127.0.0.1:{server.port}/common"
+    page = await ui.get("/account", address="ann@outlook.com")
+    for _ in range(2):
+        answer = await ui.submit(page, "/account", oauth_client_id="id", oauth_authority=nobody)
+        assert "127.0.0.1" in answer.read("#error")[0]
+        assert not ui.settings.current.accounts
+
+
+async def test_a_login_that_works_again_clears_the_failure_and_any_row_can_be_removed(ui):
+    with Pop3Server([]) as server:
+        form = {"name": "home", "host": "127.0.0.1", "port": server.port, "user": "ann"}
+        await ui.post("/account", **form, untested="true")
+        for user in ("home", f"127.0.0.1:{server.port}:mistyped"):
+            with pytest.raises(poplib.error_proto):
+                await ui.fetch(user, "wrong")
+        await ui.services.recorder.write()
+        page = await ui.get("/account", name="home")
+        assert "Failed" not in (await ui.submit(page, "/account", password=PASSWORD)).text
+    mailbox = (await ui.get("/settings")).values("#status [name=mailbox]")[-1]
+    answer = await ui.post("/account/remove", mailbox=mailbox)
+    assert answer.read(".account h3 > bdi") == ["home"]

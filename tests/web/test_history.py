@@ -50,6 +50,24 @@ async def test_filters_and_orders(ui):
     assert await found(ui, since=week_ago, bucket=INBOX, q="number") == ["D work"]
 
 
+async def test_junk_that_is_not_yet_reviewed_has_a_filter(ui):
+    seen, *_ = await record(ui, ("seen", SPAM, 0.9), ("unseen", SPAM, 0.9), ("good", INBOX, 0.1))
+    await ui.post("/file", id=seen, bucket=SPAM)
+    assert await found(ui, only="junk") == ["unseen"]
+
+
+async def test_senders_sort_as_they_are_shown(ui):
+    senders = ["Ann <z@a.example>", '"Ann Lee" <y@a.example>', "<bob@a.example>"]
+    senders += ["cy@a.example", '"Doe, Dan" <a@a.example>']
+    await ui.deliver(*(mail(str(n), "Hello", senders[n]) for n in (3, 4, 0, 2, 1)))
+    assert await found(ui, sort="sender") == list("01234")
+
+
+async def test_a_page_past_the_end_leads_to_the_last(ui):
+    await record(ui, *[("note", INBOX, 0.1)] * 51)
+    assert "Page 2 of 2" in (await ui.get("/history", page=3)).text
+
+
 @pytest.mark.parametrize("sort", ["newest", "oldest", "sender", "subject", "high", "low"])
 async def test_paging_shows_each_message_once(ui, sort):
     await record(ui, *[(f"note {n}", INBOX, n % 3 / 10) for n in range(120)])
@@ -81,7 +99,7 @@ async def test_the_message_page_explains_the_verdict(taught):
     assert answer.read(".text") == ["Hi", "casino prize cash, or garden lunch tomorrow?"]
     assert sorted(answer.read(".shares th")) == ["inbox", "spam"]
     assert "ann@example.com" in answer.read(".header dd")
-    assert "does not move the copy in your mail client" in answer.text
+    assert "does not move mail that your mail client already has" in answer.text
 
 
 def test_only_whole_words_are_marked():

@@ -43,9 +43,11 @@ async def test_the_rest_are_right_learns_only_what_is_on_the_screen(ui):
     assert await history.example_counts(ui.home) == {INBOX: 1}
 
 
-async def test_a_new_account_is_pointed_out_and_left_out_until_the_owner_knows_it(taught):
-    ui, account = taught, Account("pop.odd.example", "eve")
-    await ui.deliver(spam(1), account=account, known=False)
+async def test_a_new_account_is_pointed_out_and_left_out_until_the_owner_knows_it(ui):
+    account = Account("pop.odd.example", "eve")
+    (number,) = await record(ui, ("no QUIT", INBOX, 0.1), account=account, known=False)
+    await ui.post("/confirm", id=number)
+    assert not (await ui.figures()).reviewed
     answer = await ui.get("/review")
     assert "A new account, eve at pop.odd.example" in answer.text
     assert not answer.values(REST)

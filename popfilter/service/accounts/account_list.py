@@ -1,7 +1,6 @@
 """The accounts as the owner sees them: those that are configured, and any other that was used."""
 
 from itertools import chain, count
-from typing import Any
 
 from msgspec import Struct
 
@@ -47,9 +46,8 @@ def title(mailbox: str) -> str:
     return "popfilter filter" if mailbox == FILTER else f"{user} at {host}"
 
 
-async def read(home: Home | Any) -> dict[str, Entry]:
+async def read(home: Home) -> dict[str, Entry]:
     """By mailbox, configured ones first."""
-    home = getattr(home, "home", home)
     await follow_configuration(home)
     config, logins = home.settings.current, Accounts(home.settings)
     async with home.database.reading() as sql:
