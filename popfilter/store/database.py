@@ -11,8 +11,16 @@ from msgspec import Struct
 
 from popfilter.files import make_private_folder
 from popfilter.models import PopfilterError
-from popfilter.store import schema
-from popfilter.store.sql import Sql, StoreError, explained, is_damage, opened, rows, verify
+from popfilter.store import integrity, schema
+from popfilter.store.sql import (
+    Sql,
+    StoreError,
+    UnexplainedError,
+    explained,
+    is_damage,
+    opened,
+    rows,
+)
 
 FILE = "popfilter.db"
 
@@ -32,7 +40,7 @@ class _Connections(Struct):
 
 
 class Database:
-    """SQLite's errors leave it as StoreError, and damage is repaired from the snapshot."""
+    """SQLite's errors leave it as StoreError, and damage is repaired when it shows."""
 
     def __init__(self, data_dir: Path) -> None:
         self.path = data_dir / FILE
@@ -43,6 +51,7 @@ class Database:
 
     async def open(self) -> None:
         """After a failure, each use tries again."""
+        schema.require_sqlite()
         make_private_folder(self.path.parent)
         try:
             await self._connections()
@@ -69,9 +78,9 @@ class Database:
             return await work()
         except RepairedError:
             pass
-        except PopfilterError:
-            raise
-        except Exception:
+        except Exception as error:
+            if isinstance(error, PopfilterError) and not isinstance(error, UnexplainedError):
+                raise
             with suppress(RepairedError):
                 await self.verify()
                 raise
@@ -97,8 +106,9 @@ class Database:
 
     async def verify(self) -> None:
         """Read it all, on a connection that nobody waits for."""
-        async with self.guarded(), opened(self.path) as sql:
-            await verify(sql)
+        async with self.reading(), opened(self.path) as sql:
+            await integrity.verify(sql)
+            await integrity.verify_search(sql)
 
     def glance(self, query: str, *parameters: object) -> Any:
         """One row by its key, at once. It never waits for a lock, so mail can afford it."""
@@ -179,17 +189,18 @@ async def _version(path: Path) -> int:
 
 async def check(data_dir: Path) -> None:
     """Raise StoreError unless the database, if there is one, is whole and writable."""
+    schema.require_sqlite()
     path = data_dir / FILE
     if not path.exists():
         return
     try:
         await _version(path)
         async with opened(path) as sql:
-            await verify(sql)
-            await sql.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            await integrity.verify(sql)
+            await integrity.verify_search(sql)
     except sqlite3.Error as error:
         if is_damage(error):
             raise StoreError(
-                f"The database {path} is damaged; restart popfilter, and its snapshot takes over."
+                f"The database {path} is damaged; restart popfilter, and it is repaired."
             ) from None
         raise explained(error, path) from None

@@ -9,6 +9,7 @@ from popfilter.store import state
 from popfilter.store.sql import Parameters, Sql, many, rows, value, values, with_table
 
 _EXTRACT = "key, header, sender, subject, text, markup"
+CHECKSUM = "crc32(CAST(ifnull(sender || subject || header || text || markup, '') AS BLOB))"
 
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
@@ -34,7 +35,8 @@ class Example(Struct, frozen=True):
 async def add(sql: Sql, extracts: Sequence[tuple[int, Extract]]) -> None:
     await with_table(
         sql,
-        "INSERT INTO examples (position, sender, subject, header, text, markup) {table}",
+        f"""WITH new (position, sender, subject, header, text, markup) AS ({{table}})
+        INSERT INTO examples SELECT *, {CHECKSUM} FROM new""",
         [(n, e.sender, e.subject, e.header, e.text, e.markup) for n, e in extracts],
     )
 

@@ -62,6 +62,12 @@ async def _remove(sql: Sql, condition: str, parameters: Parameters) -> list[int]
     return [message_id for message_id, _ in removed if message_id is not None]
 
 
+async def settle_all(sql: Sql) -> None:
+    query = """SELECT message_id, key FROM labels
+        UNION SELECT id, NULL FROM messages WHERE label_id IS NOT NULL"""
+    await _settle(sql, await rows(sql, query))
+
+
 async def _settle(sql: Sql, touched: Iterable[tuple[int | None, bytes | None]]) -> None:
     """Bring what is derived from the labels into line with them."""
     touched = list(touched)

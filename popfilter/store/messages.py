@@ -5,7 +5,7 @@ from datetime import date
 
 from popfilter.models import Delivery
 from popfilter.store import search, state
-from popfilter.store.sql import Sql, rows, value, with_table
+from popfilter.store.sql import LOCK_WAIT, Sql, rows, value, with_table
 
 
 async def add(sql: Sql, deliveries: Sequence[Delivery]) -> None:
@@ -63,13 +63,9 @@ async def count_old(sql: Sql, last: int) -> int:
     return int(await value(sql, "SELECT count(*) FROM texts WHERE seq <= ?", [last]))
 
 
-async def purge(sql: Sql, before: date, limit: int) -> int:
-    """Remove the text of up to `limit` old messages. Returns how many."""
-    old = await rows(
-        sql,
-        "SELECT seq FROM messages WHERE subject IS NOT NULL AND day < ? LIMIT ?",
-        [before.toordinal(), limit],
-    )
+async def purge(sql: Sql, last: int, limit: int) -> int:
+    """Remove the text of up to `limit` messages, as far as this place. Returns how many."""
+    old = await rows(sql, "SELECT seq FROM texts WHERE seq <= ? LIMIT ?", [last, limit])
     if old:
         await search.remove(sql, old)
         await with_table(sql, "DELETE FROM texts WHERE seq IN ({table})", old)
@@ -85,5 +81,10 @@ async def purge(sql: Sql, before: date, limit: int) -> int:
 
 async def empty_log(sql: Sql) -> bool:
     """The write-ahead log holds old pages. False if a reader kept it from being emptied."""
-    ((busy, _, _),) = await rows(sql, "PRAGMA wal_checkpoint(TRUNCATE)")
+    # Waiting for a rebuild to stop reading would hold up corrections.
+    await rows(sql, "PRAGMA busy_timeout = 200")
+    try:
+        ((busy, _, _),) = await rows(sql, "PRAGMA wal_checkpoint(TRUNCATE)")
+    finally:
+        await rows(sql, f"PRAGMA busy_timeout = {int(LOCK_WAIT * 1000)}")
     return not busy

@@ -1,29 +1,43 @@
-"""Makes the database usable: creates it, migrates it, or replaces a damaged one."""
+"""Makes the database usable: creates it, migrates it, or repairs a damaged one."""
 
 import logging
 import sqlite3
 import time
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from filelock import AsyncFileLock
 
-from popfilter.store import copies, schema, state, status
-from popfilter.store.sql import Sql, StoreError, is_damage, opened, rows
+from popfilter import files
+from popfilter.invocation import command_line
+from popfilter.store import copies, imap_folders, integrity, schema, state, status
+from popfilter.store.salvage import salvage
+from popfilter.store.sql import Sql, StoreError, is_unreadable, opened, rows, value
 
 log = logging.getLogger(__name__)
+
+_UNDER_REPAIR = "under-repair.db"  # so that a repair that is cut short starts again
+_TAUGHT = {"labels", "examples", "buckets", "magnets"}
 
 
 async def prepare(path: Path, damaged: int | None = None) -> None:
     """`damaged` is the file number of a database that has shown damage."""
     try:
         async with AsyncFileLock(path.with_suffix(".lock"), mode=0o600):
-            news = []
-            # Another process may have replaced it already.
+            broken = path.with_name(_UNDER_REPAIR)
+            # Another process may have repaired it already.
             if path.exists() and path.stat().st_ino == damaged:
-                news.append(f"The database was damaged, and is set aside as {_set_aside(path)}.")
-            path.touch(mode=0o600)
+                _rename(path, broken)
+            if not path.exists() or not path.stat().st_size:
+                await _replace(path, broken)
+            if broken.exists():
+                _rename(broken, _aside(broken, path.name))
             async with opened(path) as sql:
-                await _bring_up_to_date(sql, path, news)
+                found = await schema.version(sql, path)
+                await rows(sql, "PRAGMA journal_mode = WAL")
+                if found and not schema.is_current(found):
+                    await copies.write(path, path.with_name(copies.SNAPSHOT))
+                await schema.migrate(sql, found)
     except OSError as error:
         raise StoreError(
             f"Cannot set up {path} ({error.strerror}); stop any other popfilter, and check the "
@@ -31,39 +45,103 @@ async def prepare(path: Path, damaged: int | None = None) -> None:
         ) from None
 
 
-async def _bring_up_to_date(sql: Sql, path: Path, news: list[str]) -> None:
-    snapshot = path.with_name(copies.SNAPSHOT)
-    found = await schema.version(sql, path)
-    await rows(sql, "PRAGMA journal_mode = WAL")
-    if found == 0 and snapshot.exists():
-        news.append(await _take_over(snapshot, sql))
-    elif found == 0 and news:
-        news.append("There was no snapshot; `popfilter restore` can bring back a backup.")
-    elif found and not schema.is_current(found):
-        await copies.write(path, snapshot)
-    await schema.migrate(sql, await schema.version(sql, path))
+async def _replace(path: Path, broken: Path) -> None:
+    """With what is left of the damaged one, or else with the snapshot, or else with nothing."""
+    news = []
+    if broken.exists():
+        news.append(f"The database was damaged, and is set aside as {_aside(broken, path.name)}.")
+    for ending in ("-shm", "-wal"):  # of a file that is gone
+        path.with_name(path.name + ending).unlink(missing_ok=True)
+    with files.replacing(path) as draft:
+        snapshot = await _good_snapshot(path.with_name(copies.SNAPSHOT), news)
+        if broken.exists() and (outcome := await _salvaged(broken, snapshot, draft)):
+            news.append(outcome)
+        elif snapshot:
+            async with opened(draft) as sql:
+                await copies.pour(snapshot, sql)
+            news.append(
+                f"The snapshot of {_taken(snapshot)} has taken over; corrections made since then "
+                "need repeating."
+            )
+        elif news:
+            news.append(f"`{command_line('restore FILE')}` can bring back a backup.")
+        async with opened(draft) as sql:
+            await schema.migrate(sql, await schema.version(sql, path))
+            if news:
+                await status.add_notice(sql, " ".join(news))
+                await imap_folders.distrust(sql)
+                await state.raise_revision(sql)
     if news:
         log.warning("%s", " ".join(news))
-        await status.add_notice(sql, " ".join(news))
-        await state.raise_revision(sql)
 
 
-async def _take_over(snapshot: Path, sql: Sql) -> str:
-    taken = time.strftime("%Y-%m-%d %H:%M", time.localtime(snapshot.stat().st_mtime))
+async def _good_snapshot(snapshot: Path, news: list[str]) -> Path | None:
+    if not snapshot.exists():
+        return None
     try:
-        await copies.pour(snapshot, sql)
+        async with opened(snapshot, read_only=True) as sql:
+            await schema.version(sql, snapshot)
+            await integrity.verify(sql)
     except sqlite3.Error as error:
-        if not is_damage(error):
+        if not is_unreadable(error):
             raise
-        _set_aside(snapshot)
-        return "The snapshot was damaged too; `popfilter restore` can bring back a backup."
-    return f"The snapshot of {taken} has taken over; corrections made since then need repeating."
+        _rename(snapshot, _aside(snapshot, snapshot.name))
+        news.append("The snapshot was damaged too.")
+        return None
+    return snapshot
 
 
-def _set_aside(path: Path) -> Path:
-    aside = path.with_name(f"damaged-{time.strftime('%Y%m%d')}-{time.time_ns()}-{path.name}")
+async def _salvaged(broken: Path, snapshot: Path | None, draft: Path) -> str | None:
+    """Says what came of it. None, and an empty draft, if nothing could be read."""
+    try:
+        async with AsyncExitStack() as stack:
+            damaged = await stack.enter_async_context(opened(broken, read_only=True))
+            # With this SQLite reads on past a broken schema, or in a file that is cut short.
+            await rows(damaged, "PRAGMA writable_schema = ON")
+            version = await value(damaged, "PRAGMA user_version")
+            if not 0 < version <= len(schema.MIGRATIONS):
+                return None
+            older = await _at_version(snapshot, version, stack) if snapshot else None
+            fresh = await stack.enter_async_context(opened(draft))
+            tables = await salvage(damaged, version, older, fresh)
+            await integrity.verify(fresh)
+    except sqlite3.Error as error:
+        if not is_unreadable(error):
+            raise
+        draft.write_bytes(b"")
+        return None
+    if not _TAUGHT.intersection(tables):
+        return "It is repaired, and nothing that you taught was lost."
+    if snapshot and older:
+        return (
+            f"All that could be read is kept, and the snapshot of {_taken(snapshot)} has filled "
+            "the gaps. Check the corrections that you made since then."
+        )
+    return (
+        f"All that could be read is kept; `{command_line('restore FILE')}` can bring back a backup."
+    )
+
+
+async def _at_version(snapshot: Path, version: int, stack: AsyncExitStack) -> Sql | None:
+    copy = await stack.enter_async_context(opened(stack.enter_context(files.drafting(snapshot))))
+    await copies.pour(snapshot, copy)
+    found = await schema.version(copy, snapshot)
+    await schema.migrate(copy, found, version)
+    return copy if found <= version else None
+
+
+def _taken(snapshot: Path) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(snapshot.stat().st_mtime))
+
+
+def _aside(path: Path, name: str) -> Path:
+    changed = path.stat().st_mtime_ns
+    day = time.strftime("%Y%m%d", time.localtime(changed / 1e9))
+    return path.with_name(f"damaged-{day}-{changed}-{name}")
+
+
+def _rename(path: Path, target: Path) -> None:
     for ending in ("-shm", "-wal", ""):
         part = path.with_name(path.name + ending)
         if part.exists():
-            part.rename(aside.with_name(aside.name + ending))
-    return aside
+            files.replace(part, target.with_name(target.name + ending))

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from itertools import chain
@@ -19,10 +20,21 @@ T = TypeVar("T")
 
 LOCK_WAIT = 10.0  # seconds
 _MAX_PARAMETERS = 30_000  # SQLite allows 32,766 in a statement
+_REMEDIES = {
+    sqlite3.SQLITE_FULL: "has no room to grow; free some disk space",
+    sqlite3.SQLITE_BUSY: "is locked by another program; close that and try again",
+    sqlite3.SQLITE_READONLY: "is read-only; give yourself permission to write it",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and its folder's",
+    sqlite3.SQLITE_IOERR: "cannot be read or written; check the disk and its free space",
+}
 
 
 class StoreError(PopfilterError):
     pass
+
+
+class UnexplainedError(StoreError):
+    """Damage that SQLite has not noticed is one possible cause."""
 
 
 def file_uri(path: PurePath) -> str:
@@ -38,6 +50,8 @@ async def opened(path: Path, *, read_only: bool = False) -> AsyncIterator[Sql]:
     raw = sqlite3.connect(
         uri, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=True
     )
+    raw.create_function("crc32", 1, zlib.crc32, deterministic=True)
+    raw.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync leaves data in the drive's cache
     sql = Sql(lambda: raw, iter_chunk_size=64)
     opening = asyncio.ensure_future(sql)
     try:
@@ -51,7 +65,10 @@ async def opened(path: Path, *, read_only: bool = False) -> AsyncIterator[Sql]:
 
 
 async def rows(sql: Sql, query: str, parameters: Parameters = ()) -> list[Any]:
-    return list(await sql.execute_fetchall(query, parameters))
+    try:
+        return list(await sql.execute_fetchall(query, parameters))
+    except UnicodeDecodeError:  # SQLite's own message quotes a damaged schema
+        raise damage("its schema is broken") from None
 
 
 async def value(sql: Sql, query: str, parameters: Parameters = ()) -> Any:
@@ -94,28 +111,33 @@ async def with_table(sql: Sql, statement: str, table: Sequence[Sequence[object]]
     return found
 
 
-def _code(error: sqlite3.Error) -> int:
+def error_code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
+def sqlite_error(code: int, text: str) -> sqlite3.Error:
+    error = sqlite3.DatabaseError(text)
+    error.sqlite_errorcode = code
+    return error
+
+
+def damage(finding: str) -> sqlite3.Error:
+    return sqlite_error(sqlite3.SQLITE_CORRUPT, finding)
+
+
 def is_damage(error: sqlite3.Error) -> bool:
-    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    # Python's error for a broken text has no code, and quotes the text, so it is never shown.
+    broken_text = str(error).startswith("Could not decode")
+    return broken_text or error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def is_unreadable(error: sqlite3.Error) -> bool:
+    """In a file that is known to be damaged, only the errors with a remedy have another cause."""
+    return error_code(error) not in _REMEDIES
 
 
 def explained(error: sqlite3.Error, path: Path) -> StoreError:
-    advice = {
-        sqlite3.SQLITE_FULL: "has no room to grow; free some disk space",
-        sqlite3.SQLITE_BUSY: "is locked by another program; close that and try again",
-        sqlite3.SQLITE_READONLY: "is read-only; give yourself permission to write it",
-        sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and its folder's",
-        sqlite3.SQLITE_IOERR: "cannot be read or written; check the disk and its free space",
-    }.get(_code(error), f"cannot be used ({error})")
-    return StoreError(f"The database {path} {advice}.")
-
-
-async def verify(sql: Sql) -> None:
-    """Read every page, and raise as SQLite does if one is damaged."""
-    if (finding := await value(sql, "PRAGMA quick_check(1)")) != "ok":
-        error = sqlite3.DatabaseError(finding.splitlines()[-1])
-        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
-        raise error
+    if remedy := _REMEDIES.get(error_code(error)):
+        return StoreError(f"The database {path} {remedy}.")
+    reason = "it is damaged" if is_damage(error) else error
+    return UnexplainedError(f"The database {path} cannot be used ({reason}).")

@@ -14,6 +14,8 @@ class State(Struct, frozen=True):
     reset_at: float | None
     scrub_due: bool
     snapshot_revision: int
+    trusted_time: float | None
+    claimed_time: float | None
 
 
 async def read(sql: Sql) -> State:

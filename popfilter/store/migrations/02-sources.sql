@@ -21,3 +21,12 @@ CREATE TABLE read_in_place (
     message_id INTEGER NOT NULL UNIQUE,
     after_position INTEGER NOT NULL            -- of the newest label at that moment
 );
+
+-- Shows damage that leaves an example readable.
+ALTER TABLE examples ADD COLUMN checksum INTEGER;
+UPDATE examples SET checksum = crc32(CAST(sender || subject || header || text || markup AS BLOB));
+
+-- The latest reading of the clock that a purge may go by, and a later one that is not believed yet.
+ALTER TABLE state ADD COLUMN trusted_time REAL;
+ALTER TABLE state ADD COLUMN claimed_time REAL;
+UPDATE state SET trusted_time = (SELECT at FROM messages ORDER BY seq DESC LIMIT 1);
