@@ -28,10 +28,10 @@ async def prepare(path: Path, damaged: int | None = None) -> None:
             # Another process may have repaired it already.
             if path.exists() and path.stat().st_ino == damaged:
                 _rename(path, broken)
+            aside = _aside(path)
             if not path.exists() or not path.stat().st_size:
-                await _replace(path, broken)
-            if broken.exists():
-                _rename(broken, _aside(broken, path.name))
+                await _replace(path, broken, aside)
+            _rename(broken, aside)
             async with opened(path) as sql:
                 found = await schema.version(sql, path)
                 await rows(sql, "PRAGMA journal_mode = WAL")
@@ -45,11 +45,11 @@ async def prepare(path: Path, damaged: int | None = None) -> None:
         ) from None
 
 
-async def _replace(path: Path, broken: Path) -> None:
+async def _replace(path: Path, broken: Path, aside: Path) -> None:
     """With what is left of the damaged one, or else with the snapshot, or else with nothing."""
     news = []
     if broken.exists():
-        news.append(f"The database was damaged, and is set aside as {_aside(broken, path.name)}.")
+        news.append(f"The database was damaged, and is set aside as {aside}.")
     for ending in ("-shm", "-wal"):  # of a file that is gone
         path.with_name(path.name + ending).unlink(missing_ok=True)
     with files.replacing(path) as draft:
@@ -64,7 +64,7 @@ async def _replace(path: Path, broken: Path) -> None:
                 "need repeating."
             )
         elif news:
-            news.append(f"`{command_line('restore FILE')}` can bring back a backup.")
+            news.append(_how_to_restore())
         async with opened(draft) as sql:
             await schema.migrate(sql, await schema.version(sql, path))
             if news:
@@ -85,7 +85,7 @@ async def _good_snapshot(snapshot: Path, news: list[str]) -> Path | None:
     except sqlite3.Error as error:
         if not is_unreadable(error):
             raise
-        _rename(snapshot, _aside(snapshot, snapshot.name))
+        _rename(snapshot, _aside(snapshot))
         news.append("The snapshot was damaged too.")
         return None
     return snapshot
@@ -117,9 +117,7 @@ async def _salvaged(broken: Path, snapshot: Path | None, draft: Path) -> str | N
             f"All that could be read is kept, and the snapshot of {_taken(snapshot)} has filled "
             "the gaps. Check the corrections that you made since then."
         )
-    return (
-        f"All that could be read is kept; `{command_line('restore FILE')}` can bring back a backup."
-    )
+    return f"All that could be read is kept. {_how_to_restore()}"
 
 
 async def _at_version(snapshot: Path, version: int, stack: AsyncExitStack) -> Sql | None:
@@ -130,14 +128,16 @@ async def _at_version(snapshot: Path, version: int, stack: AsyncExitStack) -> Sq
     return copy if found <= version else None
 
 
+def _how_to_restore() -> str:
+    return f"`{command_line('restore FILE')}` can bring back a backup."
+
+
 def _taken(snapshot: Path) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(snapshot.stat().st_mtime))
 
 
-def _aside(path: Path, name: str) -> Path:
-    changed = path.stat().st_mtime_ns
-    day = time.strftime("%Y%m%d", time.localtime(changed / 1e9))
-    return path.with_name(f"damaged-{day}-{changed}-{name}")
+def _aside(path: Path) -> Path:
+    return path.with_name(f"damaged-{time.strftime('%Y%m%d')}-{time.time_ns()}-{path.name}")
 
 
 def _rename(path: Path, target: Path) -> None:

@@ -4,16 +4,17 @@ Only a table that is damaged is filled up from the snapshot, so the rest stay as
 """
 
 import sqlite3
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from popfilter.store import imported, integrity, labels, schema, state
 from popfilter.store.examples import CHECKSUM
 from popfilter.store.integrity import Table
-from popfilter.store.sql import Sql, error_code, is_unreadable, rows, with_table
+from popfilter.store.sql import Sql, is_unreadable, rows, with_table
 
 _CHUNK = 256
-_LAST_ROWID = 2**32
+_LAST_ROWID = 2**24  # a higher one is taken for damage
 _DERIVED = ("tallies",)  # its triggers count the messages again
 # A few wrong letters in these do less harm than losing the row.
 _MENDABLE = ("labels", "examples", "texts")
@@ -65,70 +66,67 @@ async def _copy_table(table: Table, damaged: Sql, snapshot: Sql | None, fresh: S
     insert = f"INSERT OR IGNORE INTO {table.name} ({columns}) {{table}}"
     defaults = await rows(fresh, f"DELETE FROM {table.name} RETURNING {columns}")
 
-    async def copy(source: Sql, wanted: str) -> None:
-        async for found in _readable(source, table, f"{wanted}, {columns}"):
-            await with_table(fresh, insert, [row[1:] for row in found if row[0]])
+    async def copy(batches: AsyncIterator[list[Any]]) -> None:
+        async for found in batches:
+            await with_table(fresh, insert, found)
 
-    await copy(damaged, table.sound)
-    if await _is_whole(damaged, table):
+    select = f"SELECT {columns} FROM {table.name} WHERE"
+    with _passing_over_damage():
+        await integrity.verify_table(damaged, table)
+        await copy(_scanned(damaged, f"{select} 1"))
         return True
+    await copy(_readable(damaged, table, f"{select} {table.sound}"))
     if snapshot:
-        await copy(snapshot, table.sound)
+        await copy(_scanned(snapshot, f"{select} 1"))
     if table.name in _MENDABLE:
         damaged.text_factory = lambda text: text.decode(errors="replace")
-        await copy(damaged, table.typed)
+        await copy(_readable(damaged, table, f"{select} {table.typed}"))
         damaged.text_factory = str
     await with_table(fresh, insert, defaults)
     return False
 
 
-async def _is_whole(sql: Sql, table: Table) -> bool:
+@contextmanager
+def _passing_over_damage() -> Iterator[None]:
     try:
-        await integrity.verify_table(sql, table)
+        yield
     except sqlite3.Error as error:
         if not is_unreadable(error):
             raise
-        return False
-    return True
 
 
-async def _readable(sql: Sql, table: Table, columns: str) -> AsyncIterator[list[Any]]:
-    """Each row is a truth value, then its rowid if it has one, and then its values.
-
-    At damage it goes a row at a time, and past a long stretch of it in growing strides.
-    """
-    if not table.has_rowid:  # it cannot be entered again behind the damage
-        yield await _try(sql, f"SELECT {columns} FROM {table.name}") or []
-        return
-    query = f"SELECT {columns} FROM {table.name} WHERE rowid > ? ORDER BY rowid LIMIT ?"
-    done = good = 0
-    size = _CHUNK
-    while done < _LAST_ROWID and (found := await _try(sql, query, done, size)) != []:
-        rowids = [row[1] for row in found or ()]
-        if found and all(row[0] for row in found) and sorted({done, *rowids})[1:] == rowids:
-            yield found
-            done = good = rowids[-1]
-            size = min(2 * size, _CHUNK)
-        elif size > 1:
-            size = 1
-        else:
-            done += max((done - good) // 200, 1)
+async def _scanned(sql: Sql, query: str, size: int = _CHUNK) -> AsyncIterator[list[Any]]:
+    async with sql.execute(query) as cursor:
+        while found := await cursor.fetchmany(size):
+            yield list(found)
 
 
-async def _try(sql: Sql, query: str, *parameters: int) -> list[Any] | None:
-    try:
+async def _readable(sql: Sql, table: Table, query: str) -> AsyncIterator[list[Any]]:
+    """A scan ends at the first damage, so rows are also looked up by their numbers."""
+    highest = [f"max(rowid) FROM {table.name}", "max(seq) FROM sqlite_sequence"]
+    found = [row for it in highest if table.has_rowid for row in await _try(sql, f"SELECT {it}")]
+    last = max((n for (n,) in found if isinstance(n, int) and n < _LAST_ROWID), default=-1)
+    for start in range(0, last + 1, _CHUNK):
+        numbers = range(start, start + _CHUNK)
+        with _passing_over_damage():
+            yield await rows(sql, f"{query} AND rowid IN {tuple(numbers)}")
+            continue
+        yield [row for n in numbers for row in await _try(sql, f"{query} AND rowid = {n}")]
+    with _passing_over_damage():
+        async for batch in _scanned(sql, query + f" AND rowid > {last}" * table.has_rowid, 16):
+            yield batch
+
+
+async def _try(sql: Sql, query: str, *parameters: int) -> list[Any]:
+    with _passing_over_damage():
         return await rows(sql, query, parameters)
-    except sqlite3.Error as error:
-        if not is_unreadable(error):
-            raise
-        # SQLITE_ERROR: the table itself is unknown, since its schema is damaged.
-        return [] if error_code(error) == sqlite3.SQLITE_ERROR else None
+    return []
 
 
 async def _keep_sequences(damaged: Sql, fresh: Sql) -> None:
     """An old page's undo or link must not hit a new row that has the same number."""
     query = "SELECT seq, name FROM sqlite_sequence WHERE typeof(seq) = 'integer' AND seq < ?"
-    for last in await _try(damaged, query, _LAST_ROWID) or []:
+    for last in await _try(damaged, query, _LAST_ROWID):
         await rows(fresh, "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?", last)
 
 

@@ -11,7 +11,6 @@ class State(Struct, frozen=True):
     revision: int
     import_digest: str
     epoch: int
-    reset_at: float | None
     scrub_due: bool
     snapshot_revision: int
     trusted_time: float | None

@@ -1,18 +1,18 @@
 import sqlite3
 from contextlib import closing
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
 from popfilter.config import Settings
-from popfilter.service.accounts import status
 from popfilter.service.admin import upkeep
 from popfilter.service.home import open_home
 from popfilter.service.services import open_services
 from popfilter.service.teaching import buckets, labelling
 from popfilter.store import schema
 from popfilter.store.database import check
-from popfilter.store.sql import StoreError
-from tests.support.letters import INBOX, deliver, ham, teach
+from popfilter.store.sql import StoreError, file_uri
+from tests.support.letters import INBOX, deliver, ham, notices, teach
 
 
 @pytest.fixture
@@ -69,14 +69,14 @@ async def test_a_strange_database_is_refused_untouched(settings, statement, advi
 @pytest.mark.parametrize(
     "spoil", [lambda it: b"rubbish" * 999, lambda it: it[:5000], lambda it: it[:-9000]]
 )
-async def test_a_corrupt_database_is_set_aside_and_the_snapshot_takes_over(settings, spoil):
+async def test_a_corrupt_database_is_set_aside_and_the_snapshot_fills_in(settings, spoil):
     path = settings.data_dir / "popfilter.db"
     path.write_bytes(spoilt := spoil(path.read_bytes()))
     async with open_home(settings) as home:
-        assert await examples(home) == 50
-        (notice,) = await status.notices(home)
+        assert await examples(home) >= 50
+        (notice,) = await notices(home)
     (aside,) = settings.data_dir.glob("damaged-*.db")
-    assert (aside.read_bytes(), str(aside) in notice.text) == (spoilt, True)
+    assert (aside.read_bytes(), str(aside) in notice) == (spoilt, True)
 
 
 async def test_damage_found_later_is_repaired_for_every_process(settings):
@@ -96,7 +96,7 @@ async def test_with_the_snapshot_damaged_too_both_are_kept(settings):
         (settings.data_dir / name).write_bytes(b"rubbish" * 999)
     async with open_home(settings) as home:
         assert await examples(home) == 0
-        assert "popfilter restore" in (await status.notices(home))[0].text
+        assert "restore FILE" in (await notices(home))[0]
     assert len(list(settings.data_dir.glob("damaged-*.db"))) == 2
 
 
@@ -143,3 +143,29 @@ async def test_a_locked_database_refuses_a_change_in_plain_words(settings, monke
                 await teach(home, INBOX, [ham(99)])
             assert await examples(home) == 51
         assert (await teach(home, INBOX, [ham(99)])).learned == 1
+
+
+async def test_an_old_sqlite_is_refused_before_anything_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 36, 0))
+    with pytest.raises(StoreError, match=r"needs SQLite 3\.37 or later"):
+        async with open_services(Settings(tmp_path), "http://127.0.0.1"):
+            pass
+    assert not list(tmp_path.iterdir())
+
+
+async def test_a_commit_reaches_the_disk_on_macos_too(home):
+    async with home.database.exclusive() as sql:
+        query = "SELECT * FROM pragma_synchronous, pragma_fullfsync"
+        assert await sql.execute_fetchall(query) == [(2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\nas\share\a b.db"), "file:////nas/share/a%20b.db"),
+        (PureWindowsPath(r"C:\mail\a.db"), "file:///C:/mail/a.db"),
+        (PurePosixPath("/mail/a?#.db"), "file:///mail/a%3F%23.db"),
+    ],
+)
+def test_a_uri_never_has_a_host(path, uri):
+    assert file_uri(path) == uri

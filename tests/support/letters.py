@@ -4,7 +4,8 @@ from random import Random
 
 from popfilter.config import Account
 from popfilter.mail.extract import extract
-from popfilter.service.teaching import buckets, labelling
+from popfilter.service.teaching import labelling
+from popfilter.store import status
 
 INBOX, SPAM = 1, 2
 ACCOUNT = Account("pop.example.com", "ann")
@@ -39,8 +40,7 @@ def mbox(messages):
 
 async def teach(home, bucket_id, messages):
     report = labelling.TrainingReport()
-    bucket = (await buckets.current(home))[bucket_id]
-    await labelling.learn(home, [extract(m) for m in messages], bucket, report)
+    await labelling.learn_saved(home, [(extract(m), bucket_id) for m in messages], report)
     return report
 
 
@@ -54,8 +54,17 @@ async def deliver(services, messages, account=ACCOUNT):
     """One fetch, as the proxy makes it."""
     await services.deliveries.refresh()
     fetch = services.deliveries.begin(account)
-    deliveries = [fetch.judge("uid", message) for message in messages]
+    deliveries = fetch.judge_many([("uid", message) for message in messages])
     for delivery in deliveries:
         fetch.record(delivery)
     await fetch.finish()
     return deliveries
+
+
+def stamp_of(services, delivery):
+    return services.deliveries.begin(ACCOUNT).stamp(delivery)
+
+
+async def notices(home):
+    async with home.database.reading() as sql:
+        return [notice.text for notice in await status.notices(sql)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from popfilter.models import Bucket, Extract, LabelSource
+from popfilter.models import Extract, LabelSource
 from popfilter.service.home import Home
 from popfilter.service.reports.history import require
 from popfilter.service.teaching.buckets import require_bucket
@@ -94,12 +94,6 @@ async def withdraw(home: Home, message_id: int) -> None:
     async with home.teaching() as sql:
         await require(sql, message_id)
         await labels.withdraw(sql, message_id)
-
-
-async def learn(
-    home: Home, extracts: Sequence[Extract], bucket: Bucket, report: TrainingReport
-) -> None:
-    await learn_saved(home, [(extract, bucket.id) for extract in extracts], report)
 
 
 async def learn_saved(home: Home, filed: Sequence[Filed], report: TrainingReport) -> Change:

@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -8,8 +9,10 @@ from popfilter.models import MagnetField, PopfilterError
 from popfilter.service.admin import access
 from popfilter.service.admin.backup import back_up, restore
 from popfilter.service.home import open_home
-from popfilter.service.reports import dashboard
+from popfilter.service.reports import dashboard, history
 from popfilter.service.teaching import buckets, labelling, magnets
+from popfilter.store import copies
+from popfilter.store.database import check
 from tests.support.letters import INBOX, SPAM, deliver, ham, spam, teach, teach_both
 
 
@@ -91,3 +94,32 @@ async def test_only_a_backup_is_overwritten(home, tmp_path):
     for precious in (tmp_path / "Inbox", home.database.path, tmp_path):
         with pytest.raises(PopfilterError, match="is not a backup"):
             await back_up(home, precious)
+
+
+async def test_a_correction_during_a_restore_is_kept_somewhere(services, tmp_path, monkeypatch):
+    home, file = services.home, tmp_path / "saved"
+    (delivery,) = await deliver(services, [ham(1)])
+    await back_up(home, file)
+    write, corrections = copies.write, []
+
+    async def write_and_correct(database, target, config=None):
+        await write(database, target, config)
+        if config is not None:
+            corrections.append(asyncio.create_task(labelling.label(home, [delivery.id], SPAM)))
+            await asyncio.wait(corrections, timeout=0.3)  # it finishes now only if nothing stops it
+
+    monkeypatch.setattr(copies, "write", write_and_correct)
+    async with open_home(home.settings) as other:
+        await restore(other, file)
+    await corrections[0]
+    assert (await history.message(home, delivery.id))[0].label_id == SPAM
+
+
+async def test_a_backup_can_be_restored_over_a_damaged_database(home, tmp_path):
+    await teach(home, INBOX, [ham(1)])
+    await back_up(home, tmp_path / "saved")
+    async with home.database.writing() as sql:
+        await sql.execute("UPDATE examples SET text = CAST(x'ff' AS TEXT)")
+    await restore(home, tmp_path / "saved")
+    await check(home.settings.data_dir)
+    assert (await buckets.sizes(home))[INBOX].examples == 1

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -113,3 +114,61 @@ async def test_a_snapshot_is_taken_daily_when_labels_have_changed(home):
     assert await taken()
     os.utime(snapshot, (0, 0))
     assert not await taken()
+    await teach(home, INBOX, [ham(3)])
+    os.utime(snapshot, (time.time() + 365 * 86400,) * 2)  # as a wrong clock leaves it
+    assert await taken()
+
+
+@pytest.fixture
+def on_day(services, monkeypatch):
+    """Sets the clock so many days ahead, delivers and tidies. Gives the subjects that are left."""
+    start = time.time()
+
+    async def run(day, *subjects):
+        services.deliveries.clock = lambda: start + day * 86400
+        monkeypatch.setattr(time, "time", services.deliveries.clock)
+        await deliver(services, map(mail, subjects))
+        await upkeep.tidy(services.home)
+        return " ".join(it.subject for it in (await history.find(services.home, Filter(), 9))[0])
+
+    return run
+
+
+@pytest.mark.parametrize("days", [1, 5])
+@pytest.mark.parametrize("wrong", [1, 1.4, 365, -40, -3650])
+async def test_one_start_with_a_wrong_clock_purges_no_recent_mail(services, on_day, days, wrong):
+    services.home.settings.update({("history", "days"): days})
+    await on_day(0, "a")
+    await on_day(wrong, "b")
+    await on_day(wrong + 0.2 * (wrong > 2))
+    assert await on_day(0, "c") == "c b a"
+    for day in range(1, days + 4):
+        await on_day(day)
+    assert await on_day(days + 4, "d") == "d"
+
+
+async def test_after_a_long_pause_the_purge_waits_one_day(on_day):
+    await on_day(0, "a")
+    assert await on_day(60, "b") == "b a"
+    assert await on_day(61) == "b"
+
+
+async def test_a_computer_that_runs_once_a_week_purges_too(on_day):
+    assert [await on_day(7 * week, str(week)) for week in range(7)][-1] == "6 5 4 3 2 1"
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_text("[histor")])
+async def test_a_bad_configuration_stops_the_purge_but_not_the_snapshot(services, spoil):
+    home = services.home
+    home.settings.update({("history", "days"): 30})
+    await deliver_long_ago(services, [SECRET])
+    await teach_both(home, 1)
+    spoil(home.settings.path)
+    await upkeep.tidy(home)
+    assert "snapshot.db" in files_with_secret(home)
+
+
+async def test_the_count_of_what_a_shorter_history_would_purge(services):
+    await deliver_long_ago(services, [ham(1), ham(2)])
+    await deliver(services, [ham(3)])
+    assert [await upkeep.would_purge(services.home, days) for days in (0, 7, 60)] == [3, 2, 0]

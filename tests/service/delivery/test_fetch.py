@@ -1,16 +1,29 @@
 import sqlite3
+import time
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from popfilter.config import Account
 from popfilter.models import MagnetField
-from popfilter.service.accounts import status
+from popfilter.service.delivery.judging import Arrival, judged
 from popfilter.service.learning.judge import Judge
 from popfilter.service.reports import dashboard, history
 from popfilter.service.services import open_services
 from popfilter.service.teaching import buckets, labelling, magnets
-from tests.support.letters import ACCOUNT, INBOX, SPAM, deliver, ham, mail, spam, teach_both
+from popfilter.store import accounts, messages
+from tests.support.letters import (
+    ACCOUNT,
+    INBOX,
+    SPAM,
+    deliver,
+    ham,
+    mail,
+    notices,
+    spam,
+    stamp_of,
+    teach_both,
+)
 
 
 async def figures(services):
@@ -20,14 +33,14 @@ async def figures(services):
 async def test_the_fields_of_junk_and_of_ham(services):
     await teach_both(services.home)
     bad, good = await deliver(services, [spam(1), ham(1)])
-    assert bad.stamp.fields == (
+    assert stamp_of(services, bad).fields == (
         ("X-Text-Classification", "spam"),
         ("X-Spam-Flag", "YES"),
         ("X-Popfilter-Score", f"{bad.verdict.score:.4f}"),
         ("X-POPFile-Link", f"http://127.0.0.1:8080/jump_to_message?view={bad.id}"),
     )
-    assert [name for name, _ in good.stamp.fields if "Flag" in name] == []
-    assert (bad.stamp.subject_before, bad.stamp.quarantine) == ("", "")
+    assert [name for name, _ in stamp_of(services, good).fields if "Flag" in name] == []
+    assert (stamp_of(services, bad).subject_before, stamp_of(services, bad).quarantine) == ("", "")
 
 
 async def test_subject_tag_and_quarantine_are_per_bucket(services):
@@ -36,8 +49,11 @@ async def test_subject_tag_and_quarantine_are_per_bucket(services):
     junk = (await buckets.current(home))[SPAM]
     await buckets.change(home, replace(junk, subject_tag=True, quarantine=True))
     bad, good = await deliver(services, [spam(1), ham(1)])
-    assert (bad.stamp.subject_before, good.stamp.subject_before) == ("[spam] ", "")
-    assert str(bad.id) in bad.stamp.quarantine
+    assert (stamp_of(services, bad).subject_before, stamp_of(services, good).subject_before) == (
+        "[spam] ",
+        "",
+    )
+    assert str(bad.id) in stamp_of(services, bad).quarantine
 
 
 async def test_a_second_fetch_counts_once_and_carries_the_correction(services):
@@ -66,13 +82,39 @@ async def test_other_content_or_another_account_is_another_message(services):
 
 async def test_judging_ahead_leaves_no_trace(services):
     fetch = services.deliveries.begin(ACCOUNT)
-    fetch.judge("1", ham(1))
+    fetch.judge_many([("1", ham(1))])
     await fetch.finish()
     await services.recorder.close()
     assert (await figures(services)).messages == 0
-    assert [(a.mailbox, a.known) for a in await status.accounts(services.home)] == [
-        ("pop.example.com:ann", False)
-    ]
+    async with services.home.database.reading() as sql:
+        assert [it.mailbox for it in await accounts.statuses(sql)] == ["pop.example.com:ann"]
+
+
+async def test_an_account_is_on_record_with_its_mail_though_it_never_quits(services):
+    fetch = services.deliveries.begin(ACCOUNT)
+    fetch.record(*fetch.judge_many([("1", ham(1))]))
+    await services.recorder.close()
+    async with services.home.database.reading() as sql:
+        assert [(it.delivered, it.known) for it in await accounts.statuses(sql)] == [(True, False)]
+
+
+async def test_mail_that_imap_has_sorted_counts_once(services):
+    (first,) = judged(
+        services.classifier.judge, [Arrival(7, "imap://host:ann", time.time(), ham(1))]
+    )
+    async with services.home.database.writing() as sql:
+        await messages.add(sql, [first])
+    await labelling.label(services.home, [7], SPAM)
+    (again,) = await deliver(services, [ham(1)])
+    assert (again.id, again.verdict.name, (await figures(services)).messages) == (7, "spam", 1)
+
+
+async def test_the_magnet_is_kept_as_it_was_at_delivery(services):
+    await magnets.save(services.home, MagnetField.FROM, "offers.test", SPAM)
+    (delivery,) = await deliver(services, [spam(1)])
+    await magnets.delete(services.home, delivery.verdict.magnet.id)
+    record, _ = await history.message(services.home, delivery.id)
+    assert (record.magnet_field, record.magnet_value) == ("from", "offers.test")
 
 
 async def test_a_failure_to_classify_delivers_unclassified(services, monkeypatch, caplog):
@@ -132,8 +174,8 @@ async def test_a_true_copy_is_kept_and_the_server_remembered(services):
     assert services.deliveries.may_read_ahead(ACCOUNT)
     await services.deliveries.keep_true_copy(ACCOUNT, ham(1))
     (rescued,) = (services.home.settings.data_dir / "rescued").iterdir()
-    (notice,) = await status.notices(services.home)
-    assert (rescued.read_bytes(), str(rescued) in notice.text) == (ham(1), True)
+    (notice,) = await notices(services.home)
+    assert (rescued.read_bytes(), str(rescued) in notice) == (ham(1), True)
     assert not services.deliveries.may_read_ahead(ACCOUNT)
     async with open_services(services.home.settings, "http://127.0.0.1") as restarted:
         await deliver(restarted, [])

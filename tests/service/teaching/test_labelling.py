@@ -16,7 +16,17 @@ from popfilter.service.reports import dashboard, history
 from popfilter.service.reports.history import UnknownMessageError
 from popfilter.service.services import open_services
 from popfilter.service.teaching import buckets, labelling
-from tests.support.letters import INBOX, SPAM, deliver, ham, spam, teach, teach_both
+from tests.support.letters import (
+    INBOX,
+    SPAM,
+    deliver,
+    ham,
+    notices,
+    spam,
+    stamp_of,
+    teach,
+    teach_both,
+)
 
 MAIL = [ham(1), ham(2), ham(3), spam(1), spam(2), spam(3)]
 WORK = 3
@@ -116,7 +126,8 @@ async def test_training_twice_counts_once(home):
 
 async def test_training_on_a_delivered_message_corrects_its_record(services):
     (delivery,) = await deliver(services, [spam(1)])
-    fields = b"".join(f"{name}: {value}\n".encode() for name, value in delivery.stamp.fields)
+    stamp = stamp_of(services, delivery)
+    fields = b"".join(f"{name}: {value}\n".encode() for name, value in stamp.fields)
     saved = b"X-Mozilla-Status: 0001\n" + fields + spam(1).replace(b"\r\n", b"\n")
     assert (await teach(services.home, SPAM, [saved])).corrected == 1
     record, _ = await history.message(services.home, delivery.id)
@@ -168,3 +179,46 @@ async def test_erasing_forgets_the_training_and_keeps_the_counters(services):
     await labelling.start_afresh(home)
     assert scores((await current_judge(home)).model, among) == blank
     assert (await dashboard.overall(home, dashboard.Scope())).corrections == 1
+
+
+async def test_labels_that_are_hidden_do_not_count_towards_the_limit(home, monkeypatch):
+    monkeypatch.setattr(labelling, "MAX_EXAMPLES", 200)
+    lists, folder = await buckets.create(home, "lists", False), [*map(ham, range(100, 285))]
+    await teach(home, SPAM, map(spam, range(5)))
+    await teach(home, INBOX, [*map(ham, range(5)), *folder])
+    assert (await teach(home, lists.id, folder)).dropped == 0
+    assert [size.examples for size in (await buckets.sizes(home)).values()] == [5, 5, 185]
+    assert await notices(home) == []
+
+
+async def test_the_limit_empties_no_bucket_and_says_what_it_did(services, monkeypatch):
+    home = services.home
+    monkeypatch.setattr(labelling, "MAX_EXAMPLES", 20)
+    delivered = await deliver(services, map(spam, range(30)))
+    await teach(home, INBOX, [ham(1), ham(2)])
+    assert (await labelling.label(home, [it.id for it in delivered], SPAM)).dropped == 14
+    await teach(home, SPAM, map(spam, range(30, 40)))
+    assert [size.examples for size in (await buckets.sizes(home)).values()] == [1, 17]
+    assert ["At most 20 examples" in notice for notice in await notices(home)] == [True]
+
+
+async def test_a_rows_undo_uncovers_the_label_before(services):
+    home = services.home
+    (delivery,) = await deliver(services, [ham(1)])
+    for bucket_id in (SPAM, INBOX):
+        await labelling.label(home, [delivery.id], bucket_id)
+    for left in (SPAM, None):
+        assert await labelling.undo_latest(home, [delivery.id]) == [delivery.id]
+        assert (await history.message(home, delivery.id))[0].label_id == left
+    assert await labelling.undo_latest(home, [delivery.id]) == []
+
+
+async def test_what_lies_in_a_folder_overrides_nothing(services):
+    home, report = services.home, labelling.TrainingReport()
+    await deliver(services, [ham(1)])
+    await labelling.learn_moved(home, [(extract(spam(1)), SPAM)])
+    found = [(ham(1), SPAM), (spam(1), INBOX), (ham(2), INBOX), (spam(2), SPAM), (ham(2), SPAM)]
+    await labelling.learn_found(home, [(extract(m), bucket) for m, bucket in found], report)
+    assert (report.by_bucket, report.known, report.corrected) == ({INBOX: 1, SPAM: 1}, 3, 0)
+    page = await labelling.example_page(home, None, 9, 0)
+    assert [(it.bucket_id, it.correction) for it in page] == [(SPAM, 0), (INBOX, 0), (SPAM, 1)]
