@@ -61,7 +61,7 @@ async def scan_folder(
         return await _scan_afresh(home, session, folder, state)
     scan = Scan(folder, Look.USUAL, first_new_uid=folder.uidnext)
     async with home.database.reading() as sql:
-        count = await imap_messages.count(sql, folder.id)
+        count = await imap_messages.count_in(sql, [folder.id])
         filed = await imap_messages.uids(sql, folder.id, folder.uidnext)  # by us, since then
         unread = await imap_messages.unread(sql, folder.id)
     criteria = ["DELETED", f"UID {folder.uidnext}:*", f"UID {min(unread, default=1)}:* SEEN"]

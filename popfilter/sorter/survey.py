@@ -6,17 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from popfilter.remote.errors import ServerError
-from popfilter.service.sorting.download import cost
+from popfilter.service.sorting.download import within_limit
 from popfilter.sorter.context import Context
 from popfilter.sorter.elsewhere import seek
 from popfilter.sorter.reconcile import Outcome, Reconciler
 from popfilter.sorter.scan import Look, Scan, scan_folder, stored_state
 from popfilter.store import imap_folders, imap_messages, left_alone
 from popfilter.store.imap_messages import Task, TrackedMessage
-
-# Of one pass. Gmail allows 2,500 MB a day, and 20,000 examples are kept of all accounts.
-MAX_LEARNED = 10_000
-MAX_LEARNED_BYTES = 300_000_000
 
 _AT_ONCE = 600  # seconds within which the user's moves count as one tidying
 _DAY = 86_400
@@ -104,12 +100,9 @@ def _limit_learning(messages: list[TrackedMessage]) -> None:
     for message in sorted(messages, key=lambda it: (it.arrived, it.uid or 0), reverse=True):
         if message.task is Task.LEARN:
             folders[message.folder_id].append(message)
-    size = 0
-    in_turn = filter(None, itertools.chain(*itertools.zip_longest(*folders.values())))
-    for count, message in enumerate(in_turn, 1):
-        size += cost(message)
-        if count > MAX_LEARNED or size > MAX_LEARNED_BYTES:
-            message.task = None
+    in_turn = list(filter(None, itertools.chain(*itertools.zip_longest(*folders.values()))))
+    for message in in_turn[len(within_limit(in_turn)) :]:
+        message.task = None
 
 
 async def _remove_surplus(context: Context, scans: dict[int, Scan], outcome: Outcome) -> None:

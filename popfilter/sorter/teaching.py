@@ -1,21 +1,17 @@
 """Turns what lies in folders, what the user moved and what they read into labels."""
 
 import asyncio
-import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from popfilter.mail.extract import extract
 from popfilter.models import Extract, LabelSource
-from popfilter.service.sorting.download import download, portions, prefix
+from popfilter.service.sorting.download import download, portions, read
 from popfilter.service.teaching import labelling
 from popfilter.sorter.context import Context
-from popfilter.store import imap_messages, left_alone
+from popfilter.store import history, imap_messages, left_alone
 from popfilter.store.imap_messages import Task, TrackedMessage
 from popfilter.store.sql import Sql
-
-log = logging.getLogger(__name__)
 
 _PORTION = 2000, 60_000_000  # messages and bytes; each portion opens every folder once
 _PER_TRANSACTION = 500
@@ -83,6 +79,9 @@ async def _learn(
                 (extracts[it], folder_map.bucket_of(it.folder_id)) for it in part if it in extracts
             ]
             async with context.home.teaching() as sql:
+                if source is LabelSource.FOLDER:  # which never touches the batting average
+                    delivered = await history.ids_by_key(sql, [it.key for it, _ in filed])
+                    filed = [pair for pair in filed if pair[0].key not in delivered]
                 await _done(sql, part)
                 change = await labelling.file_extracts(sql, filed, source, override=override)
                 await imap_messages.settle_labels(sql, change.positions)
@@ -100,11 +99,8 @@ async def _extracts(
         it for it in messages if folders[it.folder_id].bucket_id or source is LabelSource.CORRECTION
     ]
     async for message, fetched in download(context.session, folders, wanted):
-        try:
-            if fetched.content:
-                extracts[message] = extract(prefix(fetched))
-        except Exception as error:  # its own text might quote the message
-            log.error("A message was not learned after a %s.", type(error).__name__)
+        if text := read(fetched):
+            extracts[message] = text
         context.activity.learned += 1
         await asyncio.sleep(0)  # the proxy's mail must not wait
     return extracts

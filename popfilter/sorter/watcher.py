@@ -9,6 +9,7 @@ from popfilter.config import Account
 from popfilter.models import PopfilterError
 from popfilter.service.services import Services
 from popfilter.service.sorting.sessions import imap_accounts
+from popfilter.sorter.account_loop import AccountLoop
 from popfilter.store import imap_folders, imap_messages, quick_reads
 
 log = logging.getLogger(__name__)
@@ -24,8 +25,10 @@ async def watching(services: Services) -> AsyncIterator[None]:
     try:
         yield
     finally:
-        await _stop([task])
-        await _stop([task for _, task in watcher.running.values()])
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+        for name in list(watcher.running):
+            await watcher.stop(name)
 
 
 class _Watcher:
@@ -49,16 +52,22 @@ class _Watcher:
                 async with asyncio.timeout(_LOOK_EVERY if self.running else _LOOK_WITHOUT_ACCOUNTS):
                     await changed.wait()
 
+    async def stop(self, name: str) -> None:
+        """A pass may be cut anywhere, as by a crash."""
+        account, task = self.running[name]
+        task.cancel()
+        await asyncio.wait([task])
+        await self._services.sorting.forget(account.mailbox)
+        del self.running[name]
+
     async def _follow_accounts(self) -> None:
         home = self._services.home
         wanted = imap_accounts(home.settings.current)
         if wanted == self._accounts:
             return
-        outdated = [name for name, (it, _) in self.running.items() if wanted.get(name) != it]
-        await _stop([self.running.pop(name)[1] for name in outdated])
+        for name in [name for name, (it, _) in self.running.items() if wanted.get(name) != it]:
+            await self.stop(name)
         for name in wanted.keys() - self.running.keys():
-            from popfilter.sorter.account_loop import AccountLoop
-
             loop = AccountLoop(self._services, name, wanted[name])
             self.running[name] = wanted[name], asyncio.create_task(loop.run())
         async with home.database.reading() as sql:
@@ -78,9 +87,3 @@ class _Watcher:
                 if await imap_messages.relabelled(sql, account.mailbox):
                     self._services.sorting.activity[account.mailbox].wake.set()
         self._revision = revision
-
-
-async def _stop(tasks: list[asyncio.Task[None]]) -> None:
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)

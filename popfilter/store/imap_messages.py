@@ -76,9 +76,10 @@ async def forget_gone(sql: Sql, before: float) -> None:
     await rows(sql, "DELETE FROM imap_messages WHERE uid IS NULL AND since < ?", [before])
 
 
-async def count(sql: Sql, folder_id: int) -> int:
-    query = "SELECT count(uid) FROM imap_messages WHERE folder_id = ?"
-    return int(await value(sql, query, [folder_id]))
+async def count_in(sql: Sql, folder_ids: Sequence[int]) -> int:
+    marks = ",".join("?" * len(folder_ids))
+    query = f"SELECT count(uid) FROM imap_messages WHERE folder_id IN ({marks})"
+    return int(await value(sql, query, folder_ids))
 
 
 async def uids(sql: Sql, folder_id: int, lowest: int = 1) -> set[int]:
@@ -157,6 +158,11 @@ async def history_rows(sql: Sql, ids: Iterable[int]) -> dict[int, tuple[str, int
     query = f"""SELECT message_id, account, ifnull(label_id, verdict_id), {_LATEST}
         FROM (SELECT id AS message_id, * FROM messages WHERE id IN ({{table}})) AS m"""
     return {row[0]: row[1:] for row in await with_table(sql, query, [(it,) for it in ids])}
+
+
+async def labelled_by_user(sql: Sql, keys: Iterable[bytes]) -> set[bytes]:
+    query = "SELECT key FROM labels WHERE source != 'folder' AND key IN ({table})"
+    return {row[0] for row in await with_table(sql, query, [(key,) for key in keys])}
 
 
 async def user_moves(sql: Sql, mailbox: str, after: float) -> int:

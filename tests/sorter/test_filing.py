@@ -5,9 +5,10 @@ from datetime import timedelta
 
 import pytest
 
+from popfilter.service.sorting import download
 from popfilter.service.sorting.sessions import CANNOT_MOVE
 from popfilter.service.teaching import buckets, labelling
-from popfilter.sorter import scan, survey
+from popfilter.sorter import scan
 from tests.support import letters
 from tests.support.dovecot import SPECIAL_FOLDERS
 from tests.support.imap_user import ANSWERED, DELETED, FLAGGED, SEEN
@@ -271,7 +272,7 @@ async def test_trash_may_be_filed_into_but_teaches_nothing(home, new_user):
 
 
 async def test_only_the_newest_of_each_big_folder_is_learned(home, new_user, monkeypatch):
-    monkeypatch.setattr(survey, "MAX_LEARNED", 4)
+    monkeypatch.setattr(download, "MAX_MESSAGES", 4)
     monkeypatch.setattr(scan, "MAX_IDENTIFIED", 5)
     new_user.deliver([spam(1)], "Junk")
     new_user.deliver(map(ham, range(8)))

@@ -2,20 +2,21 @@
 
 import asyncio
 import hashlib
+import math
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from popfilter.config import Account, Config, Settings
 from popfilter.files import make_private_folder
+from popfilter.models import PopfilterError
+from popfilter.remote.imap.login import LoginRefusedError, log_in
+from popfilter.remote.imap.session import ImapSession
 from popfilter.service.accounts import secrets
 from popfilter.service.accounts.logins import Accounts
-
-if TYPE_CHECKING:
-    from popfilter.remote.imap.session import ImapSession
 
 CANNOT_MOVE = (
     "This server offers neither MOVE nor UIDPLUS, so mail cannot be moved safely, and popfilter "
@@ -35,10 +36,8 @@ def imap_accounts(config: Config) -> dict[str, Account]:
 @asynccontextmanager
 async def logged_in(
     settings: Settings, account: Account, secret: str | None = None
-) -> AsyncIterator["ImapSession"]:
+) -> AsyncIterator[ImapSession]:
     """With the stored password, or OAuth key, unless another is given."""
-    from popfilter.remote.imap.login import LoginRefusedError, log_in
-
     logins = Accounts(settings)
     secret = secret or await asyncio.to_thread(secrets.read, settings, account)
     if account.oauth_client_id:
@@ -58,16 +57,19 @@ async def logged_in(
 
 
 @asynccontextmanager
-async def turn_at(data_dir: Path, mailbox: str) -> AsyncIterator[None]:
+async def turn_at(data_dir: Path, mailbox: str, patience: float = math.inf) -> AsyncIterator[None]:
     """One sorter at a time, of all processes. The system frees the lock of one that is killed."""
     folder = data_dir / "locks"
     make_private_folder(folder)
     lock = FileLock(folder / hashlib.sha256(mailbox.encode()).hexdigest()[:32], mode=0o600)
+    deadline = time.monotonic() + patience
     while True:
         try:
             lock.acquire(blocking=False)
             break
         except Timeout:
+            if time.monotonic() > deadline:
+                raise PopfilterError("The mailbox is being sorted; try again shortly.") from None
             await asyncio.sleep(0.05)
     try:
         yield
