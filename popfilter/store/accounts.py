@@ -18,7 +18,6 @@ _NO_STATE = "fetched_at = NULL, fetched = 0, error_at = NULL, error = NULL"
 
 class AccountStatus(Struct, frozen=True):
     mailbox: str
-    known: bool = False
     delivered: bool = False
     fetched_at: float | None = None
     fetched: int = 0
