@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 LOCK_WAIT = 10.0  # seconds
 _MAX_PARAMETERS = 30_000  # SQLite allows 32,766 in a statement
+# No value of ours is too big, but a damaged length can be.
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_TOOBIG)
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "has no room to grow; free some disk space",
     sqlite3.SQLITE_BUSY: "is locked by another program; close that and try again",
@@ -128,7 +130,7 @@ def damage(finding: str) -> sqlite3.Error:
 def is_damage(error: sqlite3.Error) -> bool:
     # Python's error for a broken text has no code, and quotes the text, so it is never shown.
     broken_text = str(error).startswith("Could not decode")
-    return broken_text or error_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return broken_text or error_code(error) in _DAMAGE
 
 
 def is_unreadable(error: sqlite3.Error) -> bool:

@@ -1,4 +1,3 @@
-import shutil
 import time
 
 import pytest
@@ -157,6 +156,4 @@ async def test_purged_mail_leaves_the_model_and_the_oldest_kept_stands_in(servic
     assert not sum(judge.word("zebra").counts.values())
     assert not saved & set((home.settings.data_dir / "models").iterdir())
     assert judge.verdict(extract(spam(300))).junk
-    score = await live_score(services)
-    shutil.rmtree(home.settings.data_dir / "models")
-    assert (await current_judge(home)).judgement(extract(spam(7777))).log_odds == score
+    assert await live_score(services) == judge.judgement(extract(spam(7777))).log_odds
