@@ -8,6 +8,7 @@ Linux only.
 
 import argparse
 import asyncio
+import copy
 import itertools
 import os
 import re
@@ -22,15 +23,18 @@ from pathlib import Path
 from benchmarks.corpus import listed
 from benchmarks.rig import megabytes, timed
 from popfilter.config import Settings
+from popfilter.models import MagnetField
+from popfilter.service.admin import api_tokens
 from popfilter.service.home import open_home
 from popfilter.service.learning.learner import current_judge
 from popfilter.service.services import open_services
-from popfilter.service.teaching import buckets, labelling
+from popfilter.service.teaching import buckets, labelling, magnets
 from tests.support.command import Popfilter
 from tests.support.letters import INBOX, SPAM, deliver, teach
 from tests.support.mail_clients import by_poplib
 from tests.support.pop3_client import without_our_fields
 from tests.support.pop3_server import Pop3Server
+from tests.support.web import running
 
 ROUNDS = 5
 _FROM_LINE = re.compile(rb"^(>*From )", re.MULTILINE)
@@ -45,6 +49,11 @@ class Bench:
     def path(self):
         return self._folder / str(next(self._names))
 
+    def every_other(self, first):
+        half = copy.copy(self)
+        half.corpus = self.corpus[first::2]
+        return half
+
     def mail(self, count):
         """Spread over the corpus. Each has its own Message-ID, or a repeat would count once."""
         step = max(len(self.corpus) // count, 1)
@@ -56,8 +65,7 @@ class Bench:
         with (path := self.path()).open("wb") as file:
             for label, message in self.mail(count):
                 if label in labels:
-                    quoted = _FROM_LINE.sub(rb">\1", message)
-                    file.write(b"From - Sat Jan  2 09:00:00 2027\n" + quoted + b"\n\n")
+                    file.write(_in_mbox(message))
         return path
 
     def halves(self, count):
@@ -76,6 +84,10 @@ class Bench:
         return folder
 
 
+def _in_mbox(message):
+    return b"From - Sat Jan  2 09:00:00 2027\n" + _FROM_LINE.sub(rb">\1", message) + b"\n\n"
+
+
 def median_times(*works, rounds=ROUNDS):
     """They take turns, so that all meet the same noise."""
     times = [[timed(work)[0] for work in works] for _ in range(rounds)]
@@ -83,9 +95,10 @@ def median_times(*works, rounds=ROUNDS):
 
 
 def peers(bench):
-    count = 12_000
-    halves, box = bench.halves(count), bench.mbox(count)
-    popfilter, words = bench.trained(*halves), bench.bogofilter(*halves)
+    """Both classify with what they learned from the other half of the corpus."""
+    count, seen, unseen = 12_000, bench.every_other(0), bench.every_other(1)
+    halves, box, taught = bench.halves(count), unseen.mbox(count), seen.halves(len(seen.corpus))
+    popfilter, words = bench.trained(*taught), bench.bogofilter(*taught)
 
     def ours():
         assert popfilter.run("classify", box).stdout.count(b"\n") == count
@@ -218,11 +231,69 @@ async def _delivered(popfilter, mail):
     return [delivery.id for delivery in last]
 
 
+def by_folder(bench):
+    """Twenty folders of ham and one of junk, as mbox files and in a zip."""
+    times = {}
+    for count in (1200, 12_000):
+        (account := bench.path()).mkdir()
+        for number, (label, message) in enumerate(bench.mail(count)):
+            name = "Junk" if label == "spam" else f"Folder {number % 20}.mbox"
+            with (account / name).open("ab") as file:
+                file.write(_in_mbox(message))
+        packed = shutil.make_archive(account, "zip", account)
+        for name, words in {
+            "The plan of `train --by-folder`": [account, "--dry-run"],
+            "`train --by-folder`": [account],
+            "`train --by-folder` on a zip": [packed],
+        }.items():
+            seconds = timed(Popfilter(bench.path()).run, "train", "--by-folder", *words)[0]
+            times.setdefault(name, []).append(seconds)
+    for name, (small, large) in times.items():
+        yield f"{name}, 1,200 and 12,000", f"{small:.2f} s and {large:.2f} s"
+
+
+def api(bench):
+    """With so many messages trained and delivered, and a hundredth as many magnets."""
+
+    async def measure(data_dir, count):
+        fresh = (b"Message-ID: <%d@api>\n" % n + m for n, (_, m) in enumerate(bench.mail(100)))
+        headers = {"Authorization": f"Bearer {api_tokens.create(data_dir)}"}
+        async with running(Settings(data_dir)) as ui:
+            for number in range(count // 100):
+                await magnets.save(ui.home, MagnetField.FROM, f"*shop{number}*", INBOX)
+            typed = f"/magnets?field=from&value=*linux*&bucket={INBOX}"
+            for name, method, path, body in [
+                ("`GET stats`", "GET", "/api/v1/stats", None),
+                ("`GET history`", "GET", "/api/v1/history", None),
+                ("`GET history?search=`", "GET", "/api/v1/history?search=linux", None),
+                ("`POST classify`", "POST", "/api/v1/classify", fresh),
+                ("`POST train`", "POST", "/api/v1/train?bucket=inbox", fresh),
+                ("`PUT history/ID/bucket`", "PUT", None, itertools.repeat(b"spam")),
+                ("The magnet preview", "GET", typed, None),
+            ]:
+                runs = []
+                for _ in range(15):
+                    url = ui.url + (path or f"/api/v1/history/{next(ids)}/bucket")
+                    data, began = body and next(body), time.perf_counter()
+                    async with ui.http.request(method, url, data=data, headers=headers) as answer:
+                        assert (answer.status, bool(await answer.read())) == (200, True)
+                    runs.append(time.perf_counter() - began)
+                times.setdefault(name, []).append(1000 * statistics.median(runs))
+
+    times = {}
+    for count in (1200, 12_000):
+        popfilter = bench.trained(*bench.halves(count))
+        ids = iter(asyncio.run(_delivered(popfilter, [m for _, m in bench.mail(count)])))
+        asyncio.run(measure(popfilter.data_dir, count))
+    for name, (small, large) in times.items():
+        yield f"{name}, 1,200 and 12,000", f"{small:.0f} ms and {large:.0f} ms"
+
+
 def huge(bench):
     part, box = bench.mbox(len(bench.corpus)).read_bytes(), bench.path()
     with box.open("wb") as file:
-        for copy in range(2**31 // len(part) + 1):
-            file.write(part.replace(b"@bench.example>", b"@%d.example>" % copy))
+        for turn in range(2**31 // len(part) + 1):
+            file.write(part.replace(b"@bench.example>", b"@%d.example>" % turn))
     popfilter = Popfilter(bench.path())
     for words in (["train", "inbox"], ["classify"]):
         began = time.perf_counter()
@@ -269,7 +340,14 @@ def limits(bench):
     assert {record["method"] for record in popfilter.json("history")} == {"engine"}
 
 
-USUAL = {"peers": peers, "daemon": daemon, "undo": undo, "scaling": scaling}
+USUAL = {
+    "peers": peers,
+    "daemon": daemon,
+    "undo": undo,
+    "scaling": scaling,
+    "by-folder": by_folder,
+    "api": api,
+}
 
 
 def main():

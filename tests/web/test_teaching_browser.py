@@ -74,7 +74,7 @@ async def test_an_upload_by_folder_shows_its_plan_first(ui, page):
     await page.get_by_label("They belong in").select_option("folders")
     await page.get_by_label("Files").set_input_files(file)
     await button(page, "Learn from these").click()
-    await page.get_by_label("Mail/Taxes: 2 messages").select_option(label="Leave out")
+    await page.get_by_label("Bucket for Mail/Taxes").select_option(label="Leave out")
     assert await history.example_counts(ui.home) == {}
     await button(page, "Learn these folders").click()
     await expect(page.locator("#upload")).to_contain_text("Learned 5 messages in 3 buckets")

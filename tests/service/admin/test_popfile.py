@@ -13,7 +13,7 @@ from popfilter.service.learning.learner import current_judge
 from popfilter.service.learning.magnet_matching import MagnetMatcher
 from popfilter.service.teaching import buckets, labelling, magnets
 from popfilter.store import state
-from tests.support.letters import deliver, ham, spam
+from tests.support.letters import deliver, ham, spam, stamp_of
 
 TABLES = """
 CREATE TABLE buckets (id INTEGER PRIMARY KEY, userid, name, pseudo);
@@ -170,7 +170,7 @@ async def test_the_import_decides_at_once_and_can_be_corrected(services, folder)
     await current_judge(services.home)  # as the command does
     bad, good = await deliver(services, [spam(1), ham(1)])
     assert (bad.verdict.name, good.verdict.name) == ("junk", "personal")
-    assert bad.stamp.subject_after == " {junk}"
+    assert stamp_of(services, bad).subject_after == " {junk}"
     assert services.classifier.judge.word("grüße3").counts[bad.verdict.bucket.id] == 300
     await labelling.label(services.home, [bad.id], good.verdict.bucket.id)
     (like_it,) = await deliver(services, [spam(1).replace(b"<1@", b"<2@")])
