@@ -18,6 +18,7 @@ from popfilter.proxy.listener import Listener
 from popfilter.service import daemon_file
 from popfilter.service.delivery.handed_over import taking_handovers
 from popfilter.service.services import Services, open_services
+from popfilter.sorter.watcher import watching
 from popfilter.web.server import serving
 
 log = logging.getLogger(__name__)
@@ -57,6 +58,7 @@ async def running(
             pop3_at = await listener.start(config.proxy.port if pop3_port is None else pop3_port)
             stack.push_async_callback(listener.close)
         await stack.enter_async_context(taking_handovers(services.deliveries))
+        await stack.enter_async_context(watching(services))
         options += [] if pop3_port is None else ["--pop3-port", str(pop3_at)]
         options += [] if web_port is None else ["--web-port", str(web_at)]
         where = daemon_file.Running(

@@ -1,6 +1,7 @@
 """The wire format of POP3 (RFC 1939), which both sides of the proxy share. No I/O."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 CRLF = b"\r\n"
@@ -83,6 +84,10 @@ def one_line(status: bytes) -> bytes:
     return _CONTROLS.sub(b" ", status) + CRLF
 
 
+def capability_list(lines: Iterable[bytes]) -> bytes:
+    return b"".join(map(one_line, (b"+OK", *lines, b".")))
+
+
 def error(text: str) -> bytes:
     return b"-ERR " + text.encode(errors="replace")
 
@@ -116,6 +121,10 @@ class Reader:
             return None
         self._at_start = True
         return self._take(end, skip=1).removesuffix(b"\r")
+
+    def lines_ahead(self) -> list[bytes]:
+        """The whole lines that `line` will give next."""
+        return [line.removesuffix(b"\r") for line in bytes(self._buffer).split(b"\n")[:-1]]
 
     def data(self) -> tuple[bytes, bool]:
         """The next block, still dot-stuffed, and whether the closing dot came after it.

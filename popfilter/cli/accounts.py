@@ -31,7 +31,7 @@ def doctor(place: Place, account: str | None) -> None:
     settings = place.settings()
     accounts = settings.current.accounts
     if account is not None:
-        accounts = {account: find_account(account, settings.current)}
+        accounts = {account: accounts.get(account) or find_account(account, settings.current)}
 
     async def report() -> int:
         problems = 0

@@ -20,7 +20,7 @@ MAX_COMMANDS = 50  # before a good login
 
 _HTTP_REQUEST = re.compile(rb"\S+ HTTP/\d")
 # The server is unknown until USER, and Thunderbird never fetches if an advertised UIDL fails.
-_CAPABILITIES = b"+OK\r\nUSER\r\nPIPELINING\r\nRESP-CODES\r\n" + pop3.END
+OWN_CAPABILITIES = {name: name.encode() for name in ("USER", "PIPELINING", "RESP-CODES")}
 _USE_USER = "Log in with USER and PASS, which a mail client may call a normal password."
 _REFUSALS = {
     "STLS": "STLS is not offered: turn it off in your mail client, since popfilter itself makes "
@@ -55,7 +55,7 @@ class Authorization:
             elif verb == "USER":
                 await self._user(argument)
             elif verb == "CAPA":
-                await self._client.send(_CAPABILITIES)
+                await self._client.send(pop3.capability_list(OWN_CAPABILITIES.values()))
             elif verb == "QUIT":
                 await self._client.reply(b"+OK Goodbye.")
                 raise ClientGoneError("it quit")

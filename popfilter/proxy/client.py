@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+from collections.abc import Iterator
 
 from popfilter import pop3
 
@@ -17,6 +18,7 @@ class ClientGoneError(Exception):
 class Client:
     def __init__(self, stream: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.patience = LOGIN_SECONDS
+        self.mid_reply = False  # so that an error cannot be told, and only hanging up is left
         self._stream = stream
         self._writer = writer
         self._reader = pop3.Reader(pop3.MAX_COMMAND)
@@ -48,6 +50,10 @@ class Client:
             raise ClientGoneError("a command was too long") from None
         except OSError as error:
             raise ClientGoneError(_reason(error)) from None
+
+    def pipelined(self) -> Iterator[tuple[str, bytes]]:
+        """The commands that have come already, and that `command` will give next."""
+        return map(pop3.split_command, self._reader.lines_ahead() if self._reader.pending else ())
 
     async def reply(self, status: bytes) -> None:
         await self.send(pop3.one_line(status))

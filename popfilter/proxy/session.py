@@ -1,17 +1,16 @@
-"""A logged-in session: POP3's TRANSACTION state. A message makes one pass through it."""
+"""A logged-in session: POP3's TRANSACTION state."""
 
 import asyncio
-import contextlib
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from popfilter import pop3
-from popfilter.mail.prefix import BODY_LINES, cut_prefix
-from popfilter.mail.splice import Splicer
-from popfilter.models import Delivery
+from popfilter.mail.prefix import BODY_LINES
 from popfilter.pop3 import Command
+from popfilter.proxy.authorization import OWN_CAPABILITIES
 from popfilter.proxy.client import IDLE_SECONDS, Client
+from popfilter.proxy.retrieval import Retriever
 from popfilter.remote.errors import ServerError
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.pop3.pipeline import Reply
@@ -20,31 +19,28 @@ from popfilter.service.delivery.fetch import Deliveries
 
 log = logging.getLogger(__name__)
 
-_HONOURED = (
-    "TOP",
-    "UIDL",
-    "USER",
-    "PIPELINING",
-    "RESP-CODES",
-    "AUTH-RESP-CODE",
-    "EXPIRE",
-    "LOGIN-DELAY",
-)
-_FIRST_CUT = 32 * 1024
+# The mailboxes, each with its port, whose last session read ahead and has not ended well. Our
+# commands may be what broke it off, so they get no more read-ahead, and the next try works.
+Upset = set[tuple[str, int | None]]
+
+_HONOURED = ("TOP", "UIDL", "AUTH-RESP-CODE", "EXPIRE", "LOGIN-DELAY")
 _SETTLE_SECONDS = 15.0
 
 
 class Session:
-    def __init__(self, client: Client, login: Login, deliveries: Deliveries) -> None:
+    def __init__(self, client: Client, login: Login, deliveries: Deliveries, upset: Upset) -> None:
         self._client = client
         self._account = login.account
         self._mailbox = login.mailbox
         self._deliveries = deliveries
         self._fetch = deliveries.begin(login.account)
+        self._retriever = Retriever(client, self._ask, self._fetch)
+        self._upset, self._key = upset, (login.account.mailbox, login.account.port)
+        self._marked = False  # whether this session has put its mailbox in `upset`
         keep = partial(deliveries.keep_true_copy, login.account)
-        self._read_ahead: ReadAhead | None = ReadAhead(login.mailbox, keep)
-        self._judged_ahead: tuple[tuple[str | None, bytes], Delivery] | None = None
-        self._mid_reply = False
+        self._read_ahead = (
+            None if self._key in upset else ReadAhead(login.mailbox, keep, self._mark)
+        )
 
     async def run(self) -> None:
         self._client.patience = IDLE_SECONDS
@@ -55,22 +51,37 @@ class Session:
         except ServerError as error:
             problem = error
             # Half a message gets no closing dot, or the client would keep it as if it were whole.
-            if not self._mid_reply:
+            if not self._client.mid_reply:
                 await self._client.reply(pop3.error(f"[SYS/TEMP] {error}"))
         finally:
             self._client.close()
             await self._end(problem)
 
+    def _mark(self) -> None:
+        """It is marked beforehand, since the client may try again while we are still waiting."""
+        self._marked = True
+        self._upset.add(self._key)
+
+    def _unmark(self) -> None:
+        if self._marked:
+            self._marked = False
+            self._upset.discard(self._key)
+
     async def _end(self, problem: ServerError | None) -> None:
         try:
             # Copies that the client took are checked even when it has gone.
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(_SETTLE_SECONDS):
-                    await self._mailbox.pipeline.settle()
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                await self._mailbox.pipeline.settle()
+            if not problem:
+                self._unmark()
+        except TimeoutError:
+            pass
         except ServerError as error:
             problem = problem or error
         finally:
             self._mailbox.pipeline.close()
+            if self._marked:
+                log.warning("%s: no more reading ahead until the next start", self._account.mailbox)
             await self._fetch.finish()
             if problem:
                 self._deliveries.report(self._account, str(problem))
@@ -84,14 +95,23 @@ class Session:
             await self._client.reply(pop3.error(str(error)))
             return True
         log.debug("from the client: %s", command)
+        if not self._mailbox.pipeline.sent_early and _passes_unchanged(command):
+            await self._pass_on_pipelined([command, *_run_of(self._client.pipelined())])
         if command.verb in ("RETR", "TOP"):
-            await self._deliver(command)
-            await self._judge_ahead()
+            await self._retriever.deliver(command)
+            if self._read_ahead:
+                self._retriever.judge_ahead(self._read_ahead.window.upcoming())
         elif command.verb == "CAPA":
             await self._capabilities()
         else:
             await self._relay(command)
         return command.verb != "QUIT"
+
+    async def _pass_on_pipelined(self, commands: list[Command]) -> None:
+        """A client that hides its own round trips needs no copies. A mere pair hides few."""
+        fewest = 3 if self._read_ahead else 2
+        if len(commands) >= fewest and await self._mailbox.send_early(commands):
+            self._read_ahead = None
 
     async def _ask(self, command: Command) -> Reply:
         # Another session may just have caught this server out.
@@ -102,75 +122,37 @@ class Session:
     async def _relay(self, command: Command) -> None:
         status, body, _ = await self._ask(command)
         if command.verb == "QUIT":
+            self._unmark()
             await self._fetch.finish()
-        self._mid_reply = True
         await self._client.reply(status)
         if body:
+            self._client.mid_reply = True
             async for block in body:
                 await self._client.send(block)
             await self._client.send(pop3.END)
-        self._mid_reply = False
+            self._client.mid_reply = False
 
     async def _capabilities(self) -> None:
+        """What was promised before login still holds (RFC 2449, section 5)."""
         await self._mailbox.learn_capabilities()
-        lines = [self._mailbox.capa_status]
-        if pop3.is_ok(lines[0]):
-            offered = self._mailbox.capabilities
-            lines += [*(offered[name] for name in offered if name in _HONOURED), b"."]
-        await self._client.send(b"".join(map(pop3.one_line, lines)))
+        offered = self._mailbox.capabilities
+        if not pop3.is_ok(self._mailbox.capa_status):
+            offered = {name: name.encode() for name in await self._mailbox.probe_capabilities()}
+        lines = [*OWN_CAPABILITIES.values(), *(offered[it] for it in offered if it in _HONOURED)]
+        await self._client.send(pop3.capability_list(lines))
 
-    async def _deliver(self, command: Command) -> None:
-        top = None
-        if command.lines is not None and command.lines < BODY_LINES:
-            # Never a RETR in its place, which would mark the message as read, or hide it.
-            top, command = pop3.Top(command.lines), command._replace(lines=BODY_LINES)
-        status, body, uid = await self._ask(command)
-        if body is None:
-            await self._client.reply(status)
+
+def _passes_unchanged(command: Command) -> bool:
+    """QUIT does not, as it must wait until the mail has left us. Nor does a short TOP."""
+    return command.number is not None and (command.lines is None or command.lines >= BODY_LINES)
+
+
+def _run_of(pipelined: Iterable[tuple[str, bytes]]) -> Iterator[Command]:
+    for verb, argument in pipelined:
+        try:
+            command = pop3.parse_command(verb, argument)
+        except pop3.ProtocolError:
             return
-        opening, prefix = await _read_opening(body)
-        delivery = await self._judge(uid, opening, prefix)
-        splicer = Splicer(delivery.stamp, pop3.CRLF)
-        trim = top.feed if top else bytes
-        # The server's reply may count octets, which our fields have made wrong.
-        output = b"+OK Message follows.\r\n" + trim(splicer.feed(opening))
-        self._mid_reply = True
-        ending = b""
-        async for block in body:
-            ending = (ending + output[-2:])[-2:]
-            await self._client.send(output)
-            output = trim(splicer.feed(block))
-        output += trim(splicer.close())
-        if not (ending + output[-2:]).endswith(pop3.CRLF):
-            output += pop3.CRLF  # TOP's last line ended in a bare LF
-        await self._client.send(output + pop3.END)
-        self._mid_reply = False
-        self._fetch.record(delivery)
-
-    async def _judge(self, uid: str | None, opening: bytes, prefix: bytes | None) -> Delivery:
-        """With no `prefix`, `opening` is the whole message."""
-        ahead, self._judged_ahead = self._judged_ahead, None
-        if ahead and ahead[0] == (uid, opening):
-            return ahead[1]
-        if prefix is None:
-            prefix = cut_prefix(pop3.unstuff(opening), whole=True) or b""
-        return self._fetch.judge(uid, prefix)
-
-    async def _judge_ahead(self) -> None:
-        """Judges the next message while the client is busy with the last."""
-        if self._read_ahead and (upcoming := self._read_ahead.window.upcoming()):
-            self._judged_ahead = upcoming, await self._judge(*upcoming, None)
-
-
-async def _read_opening(body: AsyncIterator[bytes]) -> tuple[bytes, bytes | None]:
-    """The start of a long message with its prefix, or the whole of a short one with None."""
-    opening = bytearray()
-    enough = _FIRST_CUT
-    async for block in body:
-        opening += block
-        if len(opening) >= enough:
-            data = bytes(opening)
-            if (prefix := cut_prefix(pop3.unstuff(data), whole=False)) is not None:
-                return data, prefix
-            enough = 2 * len(data)  # so that a trickling server costs linear time
-    return bytes(opening), None
+        if not _passes_unchanged(command):
+            return
+        yield command

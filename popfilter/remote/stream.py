@@ -1,8 +1,11 @@
 """The bytes to and from a mail server, in clear or under TLS."""
 
 import asyncio
+import socket
 import ssl
 
+from popfilter.config import Account
+from popfilter.remote import tls
 from popfilter.remote.errors import ServerError
 
 _BLOCK = 256 * 1024
@@ -70,3 +73,19 @@ class ServerStream:
 
     def close(self) -> None:
         self._transport.abort()
+
+
+async def connect(
+    account: Account, tls_port: int, plain_port: int, patience: float
+) -> tuple[ServerStream, int]:
+    """A stream that is still in clear, and the port that took it."""
+    ports = tls.ports_to_try(account, tls_port, plain_port)
+    for port in ports:
+        try:
+            async with asyncio.timeout(min(patience, tls.CONNECT_SECONDS)):
+                return await ServerStream.open(account.host, port), port
+        except (OSError, UnicodeError) as error:
+            failure = tls.cannot_connect(account, ports, error)
+            if isinstance(error, socket.gaierror):
+                break
+    raise failure

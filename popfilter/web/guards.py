@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 from yarl import URL
@@ -11,6 +10,7 @@ from popfilter.config import is_loopback
 from popfilter.models import PopfilterError
 from popfilter.service.admin import access
 from popfilter.service.reports.history import StoreError
+from popfilter.web.api import routes as api
 from popfilter.web.context import Page, PageContext, Response
 from popfilter.web.pages.entry import sign_in_page
 from popfilter.web.peer import local_user
@@ -18,7 +18,6 @@ from popfilter.web.site import Site
 
 log = logging.getLogger(__name__)
 
-ApiCall = Callable[[Site, web.Request], Awaitable[Response]]
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -56,10 +55,10 @@ async def answer(site: Site, page: Page, private: bool, request: web.Request) ->
     return await _in_plain_words(page, context)
 
 
-async def answer_api(site: Site, call: ApiCall, request: web.Request) -> Response:
+async def answer_api(site: Site, request: web.Request) -> Response:
     """A call carries its own token, so no cookie is read and no origin matters."""
     if _is_our_host(site, request) or _is_alias(site.origin, request):
-        return await call(site, request)
+        return await api.answer(site, request)
     return _misdirected()
 
 

@@ -29,6 +29,7 @@ async def serving(
     async with Site(services, pop3_port, sample) as site:
         app = web.Application()
         app.on_response_prepare.append(guards.add_headers)
+        app.router.add_route("*", "/api/{path:.*}", partial(guards.answer_api, site))
         for method, path, page in [*OPEN_ROUTES, *ROUTES]:
             private = (method, path, page) not in OPEN_ROUTES
             handler = partial(guards.answer, site, page, private)

@@ -62,7 +62,7 @@ def test_a_failed_pass_is_relayed_and_a_new_user_accepted(proxy):
         assert server.commands[-1] == "PASS  not it "
         assert not connection.ask("STAT").ok
         assert connection.log_in(f"127.0.0.1:{server.port}:ann").ask("STAT").ok
-    assert "refused the login ([AUTH] Those are not the words)" in proxy.deliveries.problems[0]
+    assert "refused the login ([AUTH] Those are not the words)" in proxy.problems[0]
 
 
 @pytest.mark.parametrize("line", ["", "USER recent:ann"])
@@ -112,7 +112,7 @@ def test_a_bad_certificate_stops_the_login(proxy, tmp_path, tls, fault):
         proxy.configure(port=server.port, tls=tls, **trust)
         assert "cannot be trusted" in refusal(proxy, "home")
     assert not server.sent("USER", "PASS")
-    assert ("ca_file" in proxy.deliveries.problems[0]) == (not trust)
+    assert ("ca_file" in proxy.problems[0]) == (not trust)
 
 
 def test_a_forgotten_ssl_option_is_suggested(proxy, certificates, monkeypatch):
@@ -181,7 +181,7 @@ def test_with_no_port_110_is_tried_only_if_995_does_not_connect(
 def test_a_name_that_does_not_resolve_and_a_closed_port_are_explained(proxy, resolver):
     assert "nowhere.test does not resolve" in refusal(proxy, "nowhere.test:ann")
     assert "(connection refused)" in refusal(proxy, f"127.0.0.1:{free_port()}:ann")
-    assert len(proxy.deliveries.problems) == 2
+    assert len(proxy.problems) == 2
 
 
 @pytest.mark.parametrize("fault", [HangUp, Stall])
@@ -266,7 +266,7 @@ def test_the_debug_log_holds_the_dialogue_but_no_password_and_no_mail(proxy, cap
         connection.log_in(login)
         for line in ("PASS hunter2", "RETR 1", "QUIT"):
             connection.ask(line)
-    told = [*caplog.messages, *proxy.deliveries.problems]
+    told = [*caplog.messages, *proxy.problems]
     assert {"to 127.0.0.1: PASS ***", "to 127.0.0.1: RETR 1", "from 127.0.0.1: +OK bye"} <= {*told}
     assert all(line.isprintable() for line in told)
     assert not [line for line in told if "hunter2" in line or "secret" in line or "Letter" in line]

@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from popfilter.mail.prefix import BODY_LINES, MAX_PREFIX, cut_prefix
 from popfilter.mail.quarantine import unwrap
 from popfilter.models import Stamp
+from popfilter.proxy.retrieval import FIRST_TOP
+from popfilter.service.delivery.fetch import Fetch
 from tests.support.pop3_client import without_our_fields
 from tests.support.pop3_server import Pop3Server, Stall, Trickle, letter, top
-from tests.support.proxy import FIELDS
 from tests.support.threaded import eventually
 
 ODD = {
@@ -68,7 +69,8 @@ def test_top_is_trimmed_to_what_was_asked_and_never_becomes_retr(proxy, lines):
     with Pop3Server([message]) as server, proxy.logged_in(server) as client:
         assert without_our_fields(client.ask(f"TOP 1 {lines}").data) == top(message, lines)
         client.ask("QUIT")
-    assert server.sent("RETR", "TOP") == [f"TOP 1 {max(lines, BODY_LINES)}"]
+    tries = [FIRST_TOP] * (lines <= FIRST_TOP) + [max(lines, BODY_LINES)]
+    assert server.sent("RETR", "TOP") == [f"TOP 1 {asked}" for asked in tries]
     assert not server.seen
 
 
@@ -92,8 +94,22 @@ def test_top_retr_and_a_file_have_one_prefix(proxy, message):
     with Pop3Server([message]) as server, proxy.logged_in(server) as client:
         for command in ("TOP 1 0", "TOP 1 20", "TOP 1 99999999", "RETR 1", "NOOP"):
             client.ask(command)
-    judged = [(delivery.uid, delivery.prefix) for delivery in proxy.deliveries.recorded]
+    judged = [(delivery.uid, delivery.prefix) for delivery in proxy.recorded]
     assert judged == [("uid1", cut_prefix(message, whole=True))] * 4
+
+
+@pytest.mark.parametrize("whole", ["RETR 1", "TOP 1 99999999"])
+def test_every_attachment_that_passes_is_listed_and_a_preview_takes_none_away(proxy, whole):
+    part = b"--b\r\nContent-Type: application/pdf; name=%d.pdf\r\n\r\n%b"
+    parts = [part % (n, (b"A" * 76 + b"\r\n") * 9000) for n in range(4)]
+    message = b"Content-Type: multipart/mixed; boundary=b\r\n\r\n%b--b--\r\n" % b"".join(parts)
+    with Pop3Server([message]) as server, proxy.logged_in(server) as client:
+        for command in ("TOP 1 0", whole, "TOP 1 0", f"TOP 1 {BODY_LINES}", "QUIT"):
+            client.ask(command)
+    assert server.sent("TOP", "RETR")[:2] == [f"TOP 1 {FIRST_TOP}", whole]
+    assert len({got.delivery.id for got in proxy.recorded}) == 1
+    listed = tuple(f"application/pdf {n}.pdf" for n in range(4))
+    assert [got.delivery.attachments for got in proxy.recorded] == [(), listed, (), ()]
 
 
 def test_a_message_streams_before_its_end_has_come(proxy):
@@ -107,8 +123,8 @@ def test_a_message_streams_before_its_end_has_come(proxy):
         assert client.ask("NOOP").ok
         client.send("RETR 1")
         assert client.read().ok
-        assert client.read().status == b"X-Text-Classification: inbox"
-        assert not proxy.deliveries.recorded
+        assert client.read().status.startswith(b"X-Text-Classification: ")
+        assert not proxy.recorded
 
 
 class Huge(Pop3Server):
@@ -152,8 +168,9 @@ def test_200_megabytes_pass_in_flat_memory_and_padding_hides_no_forgery(proxy):
     assert peak < 8 * 2**20
 
 
-def test_quarantine_goes_over_the_wire_and_top_previews_the_notice(proxy):
-    proxy.deliveries.stamp = Stamp(FIELDS, quarantine="Held back.\n.\n.hidden")
+def test_quarantine_goes_over_the_wire_and_top_previews_the_notice(proxy, monkeypatch):
+    stamp = Stamp((("X-Text-Classification", "spam"),), quarantine="Held back.\n.\n.hidden")
+    monkeypatch.setattr(Fetch, "stamp", lambda *_: stamp)
     with Pop3Server([letter(1)]) as server, proxy.logged_in(server) as client:
         assert unwrap(client.ask("RETR 1").data) == letter(1)
         preview = client.ask("TOP 1 0").data

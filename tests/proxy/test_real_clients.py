@@ -10,6 +10,7 @@ from tests.support.dovecot import Dovecot
 from tests.support.mail_clients import by_fetchmail, by_mpop, by_poplib
 from tests.support.pop3_client import Pop3Client, without_our_fields
 from tests.support.pop3_server import Pop3Server, letter, stuffed
+from tests.support.proxy import Proxy
 from tests.support.relay import Relay
 from tests.support.threaded import eventually
 
@@ -95,21 +96,22 @@ def test_a_message_is_known_by_its_uid_and_its_content_together(port):
         assert len({first, link("a", letter(2)), link("b", letter(1))}) == 3
 
 
-def test_a_server_that_served_a_wrong_copy_gets_no_more_read_ahead(tmp_path):
+def test_a_server_that_served_a_wrong_copy_gets_no_more_read_ahead(tmp_path, monkeypatch):
     def script(line, _):
         return b"+OK\r\n" + stuffed(letter(4).swapcase()) if line.startswith("TOP 4") else None
 
+    monkeypatch.setattr("popfilter.remote.pop3.link.perf_counter", lambda: 0.0)  # copies are free
     mail = [letter(number) for number in range(1, 5)]
     with Pop3Server(mail, script=script) as server:
         login = f"127.0.0.1:{server.port}:ann"
-        with Popfilter(tmp_path).serving() as daemon:
+        with Proxy(tmp_path) as proxy:
             with pytest.raises(poplib.error_proto, match="two versions"):
-                by_poplib(daemon.pop3_port, login, delete=True)
+                by_poplib(proxy.port, login, delete=True)
             (rescued,) = eventually(lambda: list(tmp_path.glob("rescued/*.eml")))
         assert rescued.read_bytes() == letter(4)
         server.commands.clear()
-        with Popfilter(tmp_path).serving() as daemon:
-            assert len(by_poplib(daemon.pop3_port, login)) == len(mail)
+        with Proxy(tmp_path) as proxy:
+            assert len(by_poplib(proxy.port, login)) == len(mail)
     assert not server.sent("TOP")
 
 

@@ -73,7 +73,7 @@ def test_a_server_with_no_uidl_or_no_top_still_works(proxy, capabilities):
         if "UIDL" not in capabilities:
             assert len(server.sent("UIDL")) <= 2
         assert client.ask("UIDL").ok == ("UIDL" in capabilities)
-    uids = [delivery.uid for delivery in proxy.deliveries.recorded[-5:]]
+    uids = [delivery.uid for delivery in proxy.recorded[-5:]]
     assert uids == [f"uid{n}" if "UIDL" in capabilities else None for n in range(1, 6)]
 
 
@@ -82,22 +82,42 @@ def test_one_new_message_costs_no_long_listing(proxy):
         for command in ("STAT", "RETR 50000", "QUIT"):
             client.ask(command)
     assert server.sent("UIDL", "LIST", "TOP") == ["UIDL 50000"]
-    assert proxy.deliveries.recorded[0].uid == "uid50000"
+    assert proxy.recorded[0].uid == "uid50000"
 
 
 def test_the_uid_is_known_for_a_message_that_rset_brought_back(proxy):
     with Pop3Server(LETTERS) as server, proxy.logged_in(server) as client:
         for command in ("DELE 2", "UIDL", "RSET", "RETR 2", "QUIT"):
             client.ask(command)
-    assert proxy.deliveries.recorded[0].uid == "uid2"
+    assert proxy.recorded[0].uid == "uid2"
 
 
-def test_after_login_only_what_both_honour_is_advertised(proxy):
+def test_after_login_the_promises_hold_and_only_what_both_honour_is_added(proxy):
+    with proxy.connect() as client:
+        promised = client.ask("CAPA").data
     offered = ("TOP", "EXPIRE 0", "SASL PLAIN", "STLS", "UTF8", "LANG", "RESP-CODES", "XTND")
     with Pop3Server(capabilities=offered) as server, proxy.logged_in(server) as client:
-        assert client.ask("CAPA").data == b"TOP\r\nEXPIRE 0\r\nRESP-CODES\r\n"
-    with Pop3Server(capabilities=None) as server, proxy.logged_in(server) as client:
-        assert client.ask("CAPA").status == b"-ERR unknown command"
+        assert client.ask("CAPA").data == promised + b"TOP\r\nEXPIRE 0\r\n"
+    with Pop3Server(LETTERS, capabilities=None) as server, proxy.logged_in(server) as client:
+        assert client.ask("CAPA").data == promised + b"UIDL\r\nTOP\r\n"
+
+
+@pytest.mark.parametrize("capabilities", [FULL, ("TOP", "UIDL")])
+@pytest.mark.parametrize("status", [b"+OK", b"+OK 1 messages"])
+def test_a_server_may_answer_our_uidl_n_with_a_whole_listing(proxy, capabilities, status):
+    def script(line, _):
+        listing = b"".join(b"%d uid%d\r\n" % (n, n) for n in range(1, 1001))
+        return b"%b\r\n%b.\r\n" % (status, listing) if line.startswith("UIDL ") else None
+
+    with (
+        Pop3Server(LETTERS * 200, capabilities=capabilities, script=script) as server,
+        proxy.logged_in(server) as client,
+    ):
+        client.ask("STAT")
+        assert [without_our_fields(client.ask(f"RETR {n}").data) for n in range(1, 6)] == LETTERS
+        assert client.ask("QUIT").ok
+    assert server.sent("UIDL") == ["UIDL 1", "UIDL"]
+    assert [got.uid for got in proxy.recorded] == [f"uid{n}" for n in range(1, 6)]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +160,7 @@ def test_a_client_that_vanishes_deletes_nothing(proxy):
         with proxy.logged_in(server) as client:
             for command in ("RETR 1", "DELE 1", "RETR 2", "DELE 2"):
                 assert client.ask(command).ok
-        eventually(lambda: server.idle and not proxy.deliveries.unfinished)
+        eventually(lambda: server.idle and not proxy.unfinished)
     assert not server.sent("QUIT")
     assert len(server.messages) == len(LETTERS)
 
@@ -164,7 +184,7 @@ def test_quit_is_dropped_when_an_earlier_write_failed(proxy):
             eventually(lambda: server.sent("RETR"))
         eventually(lambda: server.idle)
     assert not server.sent("QUIT")
-    assert not proxy.deliveries.recorded
+    assert not proxy.recorded
 
 
 @pytest.mark.parametrize("abruptly", [False, True])
@@ -178,7 +198,7 @@ def test_quit_counts_though_the_client_does_not_wait_for_the_answer(proxy, abrup
                 client.socket.setsockopt(
                     socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
                 )
-        eventually(lambda: server.idle and not proxy.deliveries.unfinished)
+        eventually(lambda: server.idle and not proxy.unfinished)
     assert "uid1" not in server.messages
 
 
@@ -202,9 +222,9 @@ def test_a_command_cut_short_by_a_hang_up_is_not_obeyed(proxy):
 def test_the_fetch_is_finished_before_quit_is_answered(proxy):
     with Pop3Server(LETTERS) as server, proxy.logged_in(server) as client:
         client.ask("RETR 1")
-        assert proxy.deliveries.unfinished
+        assert proxy.unfinished
         client.ask("QUIT")
-        assert not proxy.deliveries.unfinished
+        assert not proxy.unfinished
 
 
 def test_a_server_that_hangs_up_at_any_byte_never_yields_a_whole_looking_message(proxy):
@@ -220,7 +240,7 @@ def test_a_server_that_hangs_up_at_any_byte_never_yields_a_whole_looking_message
                 assert client.rest().startswith(b"-ERR [SYS/TEMP] 127.0.0.1 closed the connection")
             cut += 1
     assert cut > 80
-    assert not proxy.deliveries.recorded
+    assert not proxy.recorded
     assert not server.sent("DELE", "QUIT")
 
 
@@ -239,7 +259,7 @@ def test_a_reply_that_stops_midway_gets_no_closing_dot(proxy, fault, command, mi
     assert got.startswith(b"+OK")
     assert b"\r\n." not in got
     assert b"-ERR" not in got
-    (problem,) = eventually(lambda: proxy.deliveries.problems)
+    (problem,) = eventually(lambda: proxy.problems)
     assert ("closed the connection" if fault is HangUp else "did not answer within 0.6") in problem
 
 
@@ -273,7 +293,7 @@ def test_stopping_in_mid_fetch_sends_no_quit_and_no_dot(proxy):
         assert not client.rest().endswith(b"\r\n.\r\n")
         eventually(lambda: server.idle)
     assert not server.sent("QUIT")
-    assert not proxy.deliveries.unfinished
+    assert not proxy.unfinished
 
 
 def test_clients_are_served_at_once_and_a_stalled_one_holds_up_nobody(proxy):

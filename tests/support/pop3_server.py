@@ -74,7 +74,7 @@ class Pop3Server(ThreadedServer):
         return [line for line in self.commands if line.split(" ")[0] in verbs]
 
     def serve(self, connection):
-        session = _Session(self)
+        session = Pop3Session(self)
         try:
             if encrypted := self.tls == "implicit":
                 connection = self.context.wrap_socket(connection, server_side=True)
@@ -110,7 +110,7 @@ class Pop3Server(ThreadedServer):
         return isinstance(reply, bytes)
 
 
-class _Session:
+class Pop3Session:
     def __init__(self, server):
         self.server = server
         self.mail = None  # number: (UID, message), once logged in

@@ -8,11 +8,13 @@ from collections.abc import AsyncIterator
 from popfilter import pop3
 from popfilter.models import PopfilterError
 from popfilter.remote.errors import AccountError, ServerError
+from popfilter.remote.pop3.link import Link
+from popfilter.remote.pop3.listing import MAX_LISTING
+from popfilter.remote.stream import ServerStream
 from popfilter.text import printable
 
 log = logging.getLogger(__name__)
 
-_BLOCK = 256 * 1024
 _QUOTED = 300  # characters of a server's reply that an error repeats
 
 
@@ -29,53 +31,28 @@ class RefusedError(AccountError):
 
 
 class Connection:
-    def __init__(
-        self, transport: asyncio.Transport, reader: asyncio.StreamReader, host: str, timeout: float
-    ) -> None:
-        self.host = host
-        self.encrypted = False
-        self._transport = transport
-        self._stream = reader
+    def __init__(self, stream: ServerStream, timeout: float) -> None:
+        self.host = stream.host
+        self.link = Link()
+        self.overrun = bytearray()
+        self._may_overrun = False
+        self._stream = stream
         self._timeout = timeout
         self._reader = pop3.Reader(pop3.MAX_STATUS)
         self._unsent: list[bytes] = []
         self._secrets: list[bytes] = []
 
-    @classmethod
-    async def open(cls, host: str, port: int, patience: float) -> "Connection":
-        reader = asyncio.StreamReader(_BLOCK)
-        transport, _ = await asyncio.get_running_loop().create_connection(
-            lambda: asyncio.StreamReaderProtocol(reader), host, port, happy_eyeballs_delay=0.25
-        )
-        return cls(transport, reader, host, patience)
-
     @property
-    def peer(self) -> str:
-        return str((self._transport.get_extra_info("peername") or [""])[0])
+    def encrypted(self) -> bool:
+        return self._stream.encrypted
 
     async def start_tls(self, context: ssl.SSLContext) -> None:
-        """TLS gets a reader of its own, so that no earlier byte can pass as protected."""
-        unprotected, self._stream = self._stream, asyncio.StreamReader(_BLOCK)
-        if not self._reader.pending:
-            protocol = asyncio.StreamReaderProtocol(self._stream)
-            transport = await asyncio.get_running_loop().start_tls(
-                self._transport,
-                protocol,
-                context,
-                server_hostname=self.host,
-                ssl_handshake_timeout=self._timeout,
-            )
-            if transport is None:
-                raise ConnectionResetError
-            protocol.connection_made(transport)
-            self._transport, self.encrypted = transport, True
-        unprotected.feed_eof()
-        if self._reader.pending or not unprotected.at_eof():
-            raise ServerError(
-                f"{self.host} sent unprotected data where TLS should begin, so someone may be "
-                "tampering with the connection; check the port, or try another network.",
-                "port",
-            )
+        await self._stream.start_tls(context, self._timeout, unread=self._reader.pending)
+
+    def allow_overrun(self) -> None:
+        """If the last reply goes on for more lines, the next `status` puts them in `overrun`."""
+        self._may_overrun = True
+        self.overrun.clear()
 
     def hide(self, secret: bytes) -> None:
         """Keeps `secret` out of the log and of errors, even if the server repeats it."""
@@ -101,10 +78,10 @@ class Connection:
         self._unsent.append(line + secret + pop3.CRLF)
 
     def flush(self) -> None:
-        # A write to a dead connection needs no error of its own: the read that follows fails.
-        if self._unsent and not self._transport.is_closing():
-            self._transport.write(b"".join(self._unsent))
-        self._unsent.clear()
+        if self._unsent:
+            self._stream.write(b"".join(self._unsent))
+            self.link.sent(len(self._unsent))
+            self._unsent.clear()
 
     async def ask(self, line: bytes, secret: bytes = b"", *, challenge: bool = False) -> bytes:
         self.queue(line, secret)
@@ -113,14 +90,16 @@ class Connection:
 
     async def status(self, *, challenge: bool = False) -> bytes:
         """The next status line, or with `challenge` a SASL one too."""
-        deadline = None
-        try:
-            while (line := self._reader.line()) is None:
-                deadline = deadline or self._deadline()
-                await self._receive(deadline)
-        except pop3.ProtocolError:
-            line = b""
-        if not (pop3.is_ok(line) or pop3.is_error(line) or (challenge and line[:1] == b"+")):
+        self.link.next_reply()
+        room, self._may_overrun = MAX_LISTING * self._may_overrun, False
+        while not (
+            pop3.is_ok(line := await self._line())
+            or pop3.is_error(line)
+            or (challenge and line[:1] == b"+")
+        ):
+            if line and len(self.overrun) < room:
+                self.overrun += line + pop3.CRLF
+                continue
             # The line is not shown, because it may be part of a message.
             raise ServerError(
                 f"{self.host} answered with something that is not POP3; check the server's name "
@@ -143,22 +122,31 @@ class Connection:
 
     def close(self) -> None:
         """Drops the connection with no QUIT, so the server deletes nothing."""
-        self._transport.abort()
+        self._stream.close()
 
     def _deadline(self) -> float:
         return asyncio.get_running_loop().time() + self._timeout
 
-    async def _receive(self, deadline: float) -> None:
+    async def _line(self) -> bytes:
+        """Empty if it is too long."""
+        deadline = None
+        try:
+            while (line := self._reader.line()) is None:
+                deadline = deadline or self._deadline()
+                await self._receive(deadline, for_status=True)
+        except pop3.ProtocolError:
+            return b""
+        return line
+
+    async def _receive(self, deadline: float, *, for_status: bool = False) -> None:
+        self.link.begin_wait()
         try:
             async with asyncio.timeout_at(deadline):
-                data = await self._stream.read(_BLOCK)
+                data = await self._stream.read()
         except TimeoutError:
             raise SilenceError(
                 f"{self.host} did not answer within {self._timeout:g} seconds; try again.",
                 in_config="To wait longer, raise timeout under [proxy].",
             ) from None
-        except OSError:
-            data = b""
-        if not data:
-            raise ServerError(f"{self.host} closed the connection; try again later.")
+        self.link.end_wait(len(data), for_status=for_status)
         self._reader.feed(data)

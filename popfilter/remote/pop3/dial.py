@@ -1,12 +1,12 @@
 """Reaches a POP3 server, with verified TLS wherever the rules call for it."""
 
 import asyncio
-import socket
 
 from popfilter import pop3
 from popfilter.config import Account, Settings
 from popfilter.remote import tls
 from popfilter.remote.pop3.connection import Connection, RefusedError, SilenceError
+from popfilter.remote.stream import connect
 
 TLS_PORT = 995
 PLAIN_PORT = 110
@@ -14,7 +14,9 @@ PLAIN_PORT = 110
 
 async def dial(settings: Settings, account: Account) -> tuple[Connection, bytes]:
     """A connection that is fit to carry a password, and the server's greeting."""
-    connection, port = await _connect(account, settings.current.proxy.timeout)
+    patience = settings.current.proxy.timeout
+    stream, port = await connect(account, TLS_PORT, PLAIN_PORT, patience)
+    connection = Connection(stream, patience)
     try:
         if tls.from_the_start(account, port, TLS_PORT):
             await _secure(connection, settings, account, port)
@@ -25,7 +27,7 @@ async def dial(settings: Settings, account: Account) -> tuple[Connection, bytes]
                 "try again later.",
                 greeting,
             )
-        if not (connection.encrypted or tls.may_stay_clear(account, connection.peer)):
+        if not (connection.encrypted or tls.may_stay_clear(account, stream.peer)):
             if not pop3.is_ok(await connection.ask(b"STLS")):
                 raise tls.not_offered(account, port, TLS_PORT)
             await _secure(connection, settings, account, port)
@@ -33,19 +35,6 @@ async def dial(settings: Settings, account: Account) -> tuple[Connection, bytes]
         connection.close()
         raise
     return connection, greeting
-
-
-async def _connect(account: Account, patience: float) -> tuple[Connection, int]:
-    ports = tls.ports_to_try(account, TLS_PORT, PLAIN_PORT)
-    for port in ports:
-        try:
-            async with asyncio.timeout(min(patience, tls.CONNECT_SECONDS)):
-                return await Connection.open(account.host, port, patience), port
-        except (OSError, UnicodeError) as error:
-            failure = tls.cannot_connect(account, ports, error)
-            if isinstance(error, socket.gaierror):
-                break
-    raise failure
 
 
 async def _secure(connection: Connection, settings: Settings, account: Account, port: int) -> None:

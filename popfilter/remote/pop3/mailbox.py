@@ -1,7 +1,7 @@
 """A logged-in mailbox. It relays commands, and learns from the replies as they pass."""
 
-import time
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
 from popfilter import pop3
@@ -11,8 +11,9 @@ from popfilter.remote.pop3.listing import MAX_LISTING, Listing
 from popfilter.remote.pop3.pipeline import Pipeline, Reply
 
 _MAX_CAPABILITIES = 64 * 1024
-# So many lines of a listing take about as long as one more round trip.
-_LINES_PER_ROUND_TRIP = 1000
+LISTING_LINE = 40  # bytes, about, that a message adds to LIST and UIDL together
+_ONE_PACKET = 1500  # bytes
+_UNKNOWN_COUNT = 200
 
 
 class Mailbox:
@@ -21,12 +22,11 @@ class Mailbox:
         self.pipeline = Pipeline(connection)
         self.capabilities: dict[str, bytes] = {}  # each one's whole line, by its name
         self.capa_status = b""
-        self.round_trip = 0.0
+        self.retrievals = 0  # that the client has waited for
         self.count: int | None = None
         self.deleted: set[int] = set()
         self._listings: dict[str, Listing] = {}
         self._listings_asked: set[str] = set()
-        self._retrievals = 0
         self._single_uid_failed = False
 
     async def ask(self, command: Command) -> Reply:
@@ -40,12 +40,33 @@ class Mailbox:
     async def learn_capabilities(self) -> None:
         if self.capa_status:
             return
-        started = time.perf_counter()
         reply = await self.pipeline.ask(Command("CAPA"))
-        self.round_trip = time.perf_counter() - started
         self.capa_status = reply.status
         lines = (await reply.read(_MAX_CAPABILITIES)).splitlines()
         self.capabilities = {pop3.split_command(line)[0]: line for line in lines if line}
+        self.connection.link.restart()
+
+    async def probe_capabilities(self) -> list[str]:
+        """Which of UIDL and TOP work, on a server that has no CAPA to say so."""
+        working = []
+        for command in (Command("UIDL"), Command("TOP", 1, 0)):
+            reply = self._noting(command, await self.pipeline.ask(command))
+            await reply.read(0)
+            working += [command.verb] * pop3.is_ok(reply.status)
+        return working
+
+    async def send_early(self, commands: Sequence[Command]) -> bool:
+        """Passes on at once what a client has pipelined, if the server takes that.
+
+        The next calls must then `ask` for exactly these.
+        """
+        await self.learn_capabilities()
+        if "PIPELINING" not in self.capabilities:
+            return False
+        if any(command.verb in ("RETR", "TOP") for command in commands):
+            self.ask_for_listing("UIDL")
+        self.pipeline.send_early(commands)
+        return True
 
     def listed(self, verb: str, number: int) -> bytes | None:
         """What the LIST or UIDL listing in hand says of a message that is not deleted."""
@@ -55,17 +76,15 @@ class Mailbox:
     def uid(self, number: int) -> str | None:
         return _uid(self.listed("UIDL", number))
 
-    def want_listing(self, verb: str, number: int) -> bool:
-        """Asks for a listing once this fetch is long enough to be worth it. True from then on."""
-        if self.count is None:
-            worth_it = self._retrievals >= 3 + number // _LINES_PER_ROUND_TRIP
-        else:
-            worth_it = self._retrievals >= self.count // _LINES_PER_ROUND_TRIP
-        if worth_it:
-            self._ask_for_listing(verb)
+    def has_listing(self, verb: str) -> bool:
+        """Whether it is here, or on its way."""
         return verb in self._listings
 
-    def _ask_for_listing(self, verb: str) -> None:
+    def listing_lines(self, number: int) -> int:
+        """A guess, unless the client has asked for the count. `number` is of some message."""
+        return number + _UNKNOWN_COUNT if self.count is None else self.count
+
+    def ask_for_listing(self, verb: str) -> None:
         if verb not in self._listings_asked:
             self._listings_asked.add(verb)
             self._listings[verb] = Listing(b"")  # until it comes, and for good if it is refused
@@ -75,30 +94,44 @@ class Mailbox:
         await self._noting(Command(verb), reply).read(0)
 
     async def _retrieve(self, command: Command, number: int) -> Reply:
+        single = None if self.pipeline.sent_early else await self._ask_for_uid(number)
+        self.retrievals += 1
+        status, body, _ = await self.pipeline.ask(command)
+        if single is None:
+            return Reply(status, body, self.uid(number))
+        # Some servers answer `UIDL n` with a whole listing.
+        overrun = self.connection.overrun
+        listed = Listing(bytes(overrun)).get(number) if overrun else single.result()
+        self._single_uid_failed |= bool(overrun or not listed)
+        return Reply(status, body, _uid(listed))
+
+    async def _ask_for_uid(self, number: int) -> asyncio.Future[bytes | None] | None:
+        """None if the UID is in the listing, or will be by the time that the message comes."""
         await self.learn_capabilities()
-        self.want_listing("UIDL", number)
-        if self._single_uid_failed:
-            # The server has no UIDL, or the number was wrong. More of our own errors could make
-            # it hang up, and the listing tells which it was.
-            self._ask_for_listing("UIDL")
-        self._retrievals += 1
-        pipelining = "PIPELINING" in self.capabilities
+        pipelining, single = "PIPELINING" in self.capabilities, None
+        # After a failure, the server has no UIDL or the number was wrong. More of our own errors
+        # could make it hang up, and the listing tells which it was.
+        if self._single_uid_failed or self._listing_pays(number, pipelining):
+            self.ask_for_listing("UIDL")
         if not pipelining:
             await self.pipeline.settle()
-        single = None
         if "UIDL" not in self._listings and number not in self.deleted:
             single = self.pipeline.later(Command("UIDL", number), self._read_single_uid)
             if not pipelining:
                 await self.pipeline.settle()
-        status, body, _ = await self.pipeline.ask(command)
-        return Reply(status, body, single.result() if single else self.uid(number))
+        return single
 
-    async def _read_single_uid(self, reply: Reply) -> str | None:
+    def _listing_pays(self, number: int, pipelining: bool) -> bool:
+        """It is small beside the mail so far, or no slower than the single requests so far."""
+        link, size = self.connection.link, self.listing_lines(number) * LISTING_LINE
+        if size <= 2 * _ONE_PACKET + link.received // 10:
+            return True
+        return not pipelining and link.seconds_for(size) <= self.retrievals * link.round_trip
+
+    async def _read_single_uid(self, reply: Reply) -> bytes | None:
+        self.connection.allow_overrun()
         words = reply.status.split(maxsplit=2)
-        if pop3.is_ok(reply.status) and len(words) == 3:
-            return _uid(words[2].strip())
-        self._single_uid_failed = True
-        return None
+        return words[2].strip() if pop3.is_ok(reply.status) and len(words) == 3 else None
 
     def _noting(self, command: Command, reply: Reply) -> Reply:
         if not pop3.is_ok(reply.status):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from popfilter import pop3
@@ -36,6 +36,7 @@ Handler = Callable[[Reply], Awaitable[T]]
 
 class Pipeline:
     def __init__(self, connection: Connection) -> None:
+        self.sent_early = 0  # commands that have gone out, and are still to be asked
         self._connection = connection
         self._waiting: deque[tuple[Command, Handler[Any], asyncio.Future[Any]]] = deque()
         self._reading: asyncio.Task[None] | None = None
@@ -47,9 +48,19 @@ class Pipeline:
 
     async def ask(self, command: Command) -> Reply:
         self.check()
-        self._connection.queue(str(command).encode())
+        if self.sent_early:
+            self.sent_early -= 1
+        else:
+            self._connection.queue(str(command).encode())
         await self.settle()
         return await self._reply(command)
+
+    def send_early(self, commands: Sequence[Command]) -> None:
+        """The next calls must `ask` for exactly these, with no `later` among them."""
+        self.check()
+        for command in commands:
+            self._connection.queue(str(command).encode())
+        self.sent_early += len(commands)
 
     def later(self, command: Command, handler: Handler[T]) -> asyncio.Future[T | None]:
         """Sends `command`; `handler` reads its reply in the background. None if that never came."""
@@ -91,6 +102,7 @@ class Pipeline:
 
     async def _reply(self, command: Command) -> Reply:
         status = await self._connection.status()
+        self._connection.link.status_came(of_message=command.verb in ("RETR", "TOP"))
         if command.multiline and pop3.is_ok(status):
             return Reply(status, self._connection.blocks())
         return Reply(status)

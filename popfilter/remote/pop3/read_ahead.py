@@ -20,8 +20,15 @@ _MANY_LINES = 5_000  # a TOP this long is a retrieval, and not a preview
 
 
 class ReadAhead:
-    def __init__(self, mailbox: Mailbox, keep_true_copy: Callable[[bytes], Awaitable[None]]):
-        self.window = Window(mailbox)
+    def __init__(
+        self,
+        mailbox: Mailbox,
+        keep_true_copy: Callable[[bytes], Awaitable[None]],
+        on_use: Callable[[], None],
+    ) -> None:
+        """`on_use` is called before each command that the client has not waited for."""
+        self.window = Window(mailbox, on_use)
+        self._on_use = on_use
         self._mailbox = mailbox
         self._pipeline = mailbox.pipeline
         self._keep_true_copy = keep_true_copy
@@ -64,8 +71,12 @@ class ReadAhead:
             self._pipeline.flush()
         copy = await coming
         self._pipeline.check()
-        if not copy or (command.lines is not None and command.lines < copy.count(b"\n")):
+        if not copy:
+            self.window.end_errors()
             return None
+        if command.lines is not None and command.lines < copy.count(b"\n"):
+            return None
+        self.window.served()
         if command.verb == "RETR":
             self._pipeline.later(command, partial(self._check_retrieval, copy))
         return Reply(b"+OK", _blocks(copy), self._mailbox.uid(number))
@@ -94,7 +105,10 @@ class ReadAhead:
 
     async def _delete(self, command: Command, number: int) -> Reply:
         self.window.forget(number)
+        if self._on:
+            self.window.ask_for_listings()  # they can share this round trip
         if self._on and self._deletes and self._mailbox.listed("LIST", number):
+            self._on_use()
             self._pipeline.later(command, self._check_deletion)
             self._mailbox.deleted.add(number)
             return Reply(b"+OK")
@@ -109,8 +123,7 @@ class ReadAhead:
             self._pipeline.fail(
                 ServerError(
                     f"{connection.host} refused to delete a message "
-                    f"({connection.quote(reply.status)}), so nothing was deleted; if this goes "
-                    "on, set read_ahead = false under [proxy]."
+                    f"({connection.quote(reply.status)}), so nothing was deleted; fetch again."
                 )
             )
 

@@ -1,4 +1,4 @@
-"""Checks the set-up, and says what to fix. It never logs in, so it can change no mail."""
+"""Checks the set-up, and says what to fix. It changes no mail, and logs in only by IMAP."""
 
 import asyncio
 import os
@@ -17,6 +17,7 @@ from popfilter.remote.pop3.read_ahead import obstacle_to_reading_ahead
 from popfilter.service.accounts.logins import Accounts
 from popfilter.service.admin import permissions
 from popfilter.service.daemon_file import running
+from popfilter.service.sorting.check import check as check_imap
 from popfilter.store import database
 
 _LOW_DISK = 100 * 1024 * 1024
@@ -37,7 +38,8 @@ async def examine(settings: Settings, accounts: Mapping[str, Account]) -> AsyncI
     yield await _finding("ports", asyncio.to_thread(_ports, settings))
     service = Accounts(settings)
     for name, account in accounts.items():
-        yield await _finding(name, _server(settings, account))
+        check = check_imap if account.protocol == "imap" else _server
+        yield await _finding(name, check(settings, account))
         if problem := service.grant_problem(account):
             yield Finding(name, False, problem)
 

@@ -1,23 +1,31 @@
-"""Reading ahead must change nothing but the time that a fetch takes."""
+"""Reading ahead must change nothing but the time that a fetch takes. test_links.py has the time."""
 
 import itertools
-import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from popfilter.remote.pop3 import window
+from popfilter.remote.pop3 import link, window
 from tests.support.dovecot import Dovecot
 from tests.support.pop3_client import Pop3Client, without_our_fields
 from tests.support.pop3_server import FULL, HangUp, Pop3Server, Stall, letter, stuffed
-from tests.support.relay import Relay
 from tests.support.threaded import eventually
 
 LARGE = letter(0, lines=window.MAX_COPY // 10)
 LETTERS = [letter(number) for number in range(1, 13)]
 MIXED = [*LETTERS[:5], LARGE, *LETTERS[5:]]
 WHOLE = 99_999_999
+
+
+@pytest.fixture(autouse=True)
+def instant_link(monkeypatch):
+    """No copy seems to cost anything, however busy this machine is."""
+    monkeypatch.setattr(link, "perf_counter", lambda: 0.0)
+
+
+def rescued(proxy):
+    return [path.read_bytes() for path in sorted(proxy.settings.data_dir.glob("rescued/*"))]
 
 
 def fetch(first, last, *verbs):
@@ -106,16 +114,16 @@ def test_any_session_matches_a_direct_one(proxy, capabilities):
         )
 
     check()
-    assert not proxy.deliveries.problems
+    assert not proxy.problems
     uids = {MIXED[n][:30]: f"uid{n + 1}" for n in range(len(MIXED)) if "UIDL" in capabilities}
-    assert all(got.uid == uids.get(got.prefix[:30]) for got in proxy.deliveries.recorded)
+    assert all(got.uid == uids.get(got.prefix[:30]) for got in proxy.recorded)
 
 
 def test_a_copy_has_its_uid_though_the_client_listed_only_sizes(proxy):
     with Pop3Server([letter(1)] * 9000) as server:
         converse(proxy.logged_in(server), ["LIST", *fetch(1, 20), "QUIT"])
     assert tops(server)
-    assert [got.uid for got in proxy.deliveries.recorded] == list(server.messages)[:20]
+    assert [got.uid for got in proxy.recorded] == list(server.messages)[:20]
 
 
 def test_a_client_that_reads_no_reply_never_has_more_deleted(proxy):
@@ -145,14 +153,15 @@ def test_any_session_leaves_dovecot_as_a_direct_one_does(proxy):
         if len(replies) == len(commands):  # else Dovecot tired of the errors, and hung up
             expected = [meaning(*pair, False) for pair in zip(commands, replies, strict=True)]
             assert meanings(proxy.logged_in(dovecot, behind), commands, tagged=True) == expected
-            eventually(lambda: not proxy.deliveries.unfinished)
+            eventually(lambda: not proxy.unfinished)
             assert dovecot.state(behind) == dovecot.state(direct)
 
     with Dovecot() as dovecot:
         check()
 
 
-def test_dovecot_may_lose_many_messages_in_mid_fetch(proxy):
+@pytest.mark.parametrize("tries_them", [False, True])
+def test_dovecot_may_lose_many_messages_in_mid_fetch(proxy, tries_them):
     mail = [letter(number) for number in range(1, 101)]
     with Dovecot() as dovecot:
         dovecot.deliver("ann", mail)
@@ -160,7 +169,11 @@ def test_dovecot_may_lose_many_messages_in_mid_fetch(proxy):
         client.ask("STAT")
         for path in sorted((dovecot.folder / "mail/ann/cur").iterdir())[10:60]:
             path.unlink()
-        commands = [*fetch(1, 10, "RETR {}", "DELE {}"), *fetch(61, 100), "QUIT"]
+        commands = [
+            *fetch(1, 60 if tries_them else 10, "RETR {}", "DELE {}"),
+            *fetch(61, 100),
+            "QUIT",
+        ]
         replies = converse(client, commands)
         assert served(replies) == mail[:10] + mail[60:]
         assert replies[-1].ok
@@ -182,22 +195,21 @@ def test_once_under_way_the_client_waits_for_nothing(proxy, retrieve):
         assert replies[-3].status == b"+OK 12 uid12"
         assert bool(server.sent("RETR")) == (retrieve == "RETR {}")
         assert not client.ask("QUIT").ok
-    assert [delivery.uid for delivery in proxy.deliveries.recorded] == list(server.messages)
+    assert [delivery.uid for delivery in proxy.recorded] == list(server.messages)
 
 
 def test_only_small_listed_undeleted_messages_are_read_ahead_and_leave_no_trace(proxy):
     with Pop3Server(MIXED) as server:
-        converse(proxy.logged_in(server), ["STAT", "DELE 4", "RETR 1", "RETR 2", "QUIT"])
+        converse(proxy.logged_in(server), ["STAT", "DELE 4", "LIST", "RETR 1", "RETR 2", "QUIT"])
     assert tops(server) == [2, 3, 5, *range(7, 14)]
     assert server.seen == {"uid1", "uid2"}
-    assert len(proxy.deliveries.recorded) == 2
+    assert len(proxy.recorded) == 2
 
 
 @pytest.mark.parametrize(
     ("lines", "most"), [(1, window.MAX_WINDOW), (7000, window.MAX_WINDOW_BYTES // 100_000)]
 )
-def test_the_window_is_bounded(proxy, monkeypatch, lines, most):
-    monkeypatch.setattr(window, "MIN_COPY", window.MAX_COPY)
+def test_the_window_is_bounded(proxy, lines, most):
     with Pop3Server([letter(1, lines)] * 400) as server:
         converse(proxy.logged_in(server), ["STAT", *fetch(1, 80), "QUIT"])
     assert 80 + most // 2 < max(tops(server)) <= 80 + most
@@ -237,31 +249,6 @@ def test_the_user_can_turn_it_off(proxy):
     assert not tops(server)
 
 
-def test_larger_messages_are_copied_only_where_a_reply_is_slow(proxy):
-    mail = [letter(1, lines=14_000)] * 4
-    assert 4 * window.MIN_COPY < len(mail[0]) < window.MAX_COPY
-    for round_trip, copied in ((0, False), (0.09, True)):
-        with Pop3Server(mail) as server, Relay(server.port, round_trip) as link:
-            converse(proxy.logged_in(link), ["STAT", "RETR 1", "RETR 2"])
-        assert bool(tops(server)) == copied
-
-
-def test_a_narrow_link_soon_gets_no_more_large_copies(proxy):
-    class Narrow(Pop3Server):
-        def _send(self, connection, line, reply):
-            time.sleep(0.03 * (line == "CAPA"))
-            if len(reply) > window.MIN_COPY and line.startswith("TOP"):
-                connection.sendall(reply[:100])
-                time.sleep(0.5)
-                reply = reply[100:]
-            return super()._send(connection, line, reply)
-
-    large = [letter(2, lines=4000)] * 2
-    with Narrow([letter(1), *large, *[letter(3)] * 60, *large]) as server:
-        converse(proxy.logged_in(server), ["STAT", *fetch(1, 65), "QUIT"])
-    assert tops(server) == list(range(2, 64))
-
-
 def lying(lie, numbers):
     """A server that answers TOP for those messages with what `lie` makes of the truth."""
 
@@ -287,7 +274,7 @@ def test_no_copy_is_served_until_one_has_matched_retr(proxy):
         commands = ["STAT", *fetch(1, 12, "RETR {}", "DELE {}"), "QUIT"]
         assert served(converse(proxy.logged_in(server), commands)) == LETTERS
     assert not server.messages
-    assert not proxy.deliveries.true_copies
+    assert not rescued(proxy)
 
 
 @pytest.mark.parametrize("ending", [["QUIT"], []], ids=["quits", "vanishes"])
@@ -295,11 +282,11 @@ def test_after_a_wrong_copy_nothing_is_deleted_and_each_true_message_is_kept(pro
     with Pop3Server(LETTERS, script=lying(bytes.swapcase, [5, 6, 7])) as server:
         commands = ["STAT", *fetch(1, 7, "RETR {}", "DELE {}"), *ending]
         got = served(converse(proxy.logged_in(server), commands))
-        eventually(lambda: proxy.deliveries.problems and server.idle)
+        eventually(lambda: proxy.problems and server.idle)
     wrong = [message.swapcase() for message in got if message not in LETTERS]
     assert wrong
-    assert proxy.deliveries.true_copies == wrong
-    assert "two versions" in proxy.deliveries.problems[0]
+    assert rescued(proxy) == wrong
+    assert "two versions" in proxy.problems[0]
     assert not server.sent("QUIT")
 
 

@@ -162,7 +162,7 @@ def test_an_expired_grant_is_reported_at_the_next_user_until_a_new_sign_in(proxy
     advice = "has expired; run `"
     assert advice in log_in(proxy, old)[1].status.decode()
     assert advice in log_in(proxy, old)[0].status.decode()
-    assert advice in proxy.deliveries.problems[-1]
+    assert advice in proxy.problems[-1]
     assert grant(proxy) == Grant.EXPIRED
     assert works(proxy, sign_in(proxy, authority))
     assert not works(proxy, old)
