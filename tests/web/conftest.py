@@ -47,8 +47,8 @@ async def page(ui, browser):
     """Signed in. A script error, a broken policy or a request to another host fails the test."""
     page, faults = await browser.new_page(), []
     page.set_default_timeout(20_000)
-    page.on("pageerror", faults.append)
-    page.on("dialog", faults.append)
+    for event in ("pageerror", "dialog"):
+        page.on(event, lambda it: faults.append(it))
     page.on("console", lambda said: "Security Policy" in said.text and faults.append(said.text))
     page.on("request", lambda it: it.url.startswith(ui.url) or faults.append(it.url))
     await page.goto(ui.link())
