@@ -1,4 +1,6 @@
+import sqlite3
 import zipfile
+from contextlib import closing
 
 import pytest
 
@@ -98,3 +100,16 @@ def test_by_folder_prefers_a_folder_to_the_inbox_and_counts_once(popfilter, acco
 def test_by_folder_skips_what_the_user_names(popfilter, account):
     assert "Created" not in said(popfilter, "--by-folder", account, "--skip", "lists")
     assert "no folder 'Lost'" in popfilter.error("train", "--by-folder", account, "--skip", "Lost")
+
+
+def test_by_folder_learns_in_the_order_of_arrival(popfilter, tmp_path):
+    def came(day, claimed):
+        fields = f"Received: by mx.example;\n Mon, {day} May 2026 09:00:00 +0000\nDate: {claimed}\n"
+        return mail(f"Day {day}", extra=fields)
+
+    (tmp_path / "Clubs").write_bytes(mbox([came(4, "soon"), came(2, "1 Jan 2099 09:00")]))
+    (tmp_path / "Inbox").write_bytes(mbox([came(3, "1 Jan 1980 09:00"), came(1, "")]))
+    said(popfilter, "--by-folder", tmp_path / "Clubs", tmp_path / "Inbox")
+    with closing(sqlite3.connect(popfilter.data_dir / "popfilter.db")) as sql:
+        learned = sql.execute("SELECT subject FROM examples ORDER BY position").fetchall()
+    assert learned == [(f"Day {day}",) for day in (1, 2, 3, 4)]

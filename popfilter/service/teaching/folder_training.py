@@ -1,55 +1,86 @@
 """Training on saved mail: workers read it and make its features, while this process learns."""
 
+import contextlib
+import pickle
+import re
+import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from functools import partial
-from itertools import chain
-
-from msgspec import Struct
+from itertools import repeat
+from typing import NamedTuple
 
 from popfilter.config import EngineName
-from popfilter.engine.model import Features, features
+from popfilter.engine.features.extraction import Features, features_of
 from popfilter.mail.batches import Saved
 from popfilter.mail.extract import extract
 from popfilter.mail.folders import Folder
 from popfilter.mail.quarantine import unwrap
-from popfilter.models import Bucket, Extract, PopfilterError
+from popfilter.models import Bucket, Extract, LabelSource, PopfilterError
 from popfilter.service.home import Home
 from popfilter.service.learning.correspondents import SentAddresses
 from popfilter.service.learning.learner import Learner
 from popfilter.service.teaching import buckets, labelling
-from popfilter.service.teaching.folder_choice import Choice, Planned, Target, propose, target_named
+from popfilter.service.teaching.folder_choice import (
+    ByFolder,
+    Choice,
+    Planned,
+    Target,
+    propose,
+    target_named,
+)
 from popfilter.service.teaching.labelling import MAX_EXAMPLES, TrainingReport
 from popfilter.service.teaching.saved_mail import SavedMail
 from popfilter.special_folders import FolderRole
+from popfilter.store import examples, history
 
 _PER_TRANSACTION = 500
+_RECEIVED_AT = re.compile(rb"^received:(?:[^;\n]|\n[ \t])*+;\s*(.{1,60})", re.I | re.M)
+_DATE = re.compile(rb"^date:\s*(.{1,60})", re.I | re.M)
 
 
-class _Prepared(Struct):
+class _Message(NamedTuple):
+    target: Target
+    extract: Extract
+    features: Features
+    time: float = 0  # when it came, if that is needed
+
+
+class _Prepared(NamedTuple):
     """One batch, as a worker leaves it."""
 
     folders: Counter[Folder]
     sent: SentAddresses
-    targets: list[Target]
-    extracts: list[Extract]
-    features: list[Features]
+    messages: list[_Message]
 
 
 def _prepare(choice: Choice, engine: EngineName, mail: list[Saved]) -> _Prepared:
     folders, sent = _count(mail), SentAddresses()
-    targets = {folder: choice(folder) for folder in folders}
+    chosen = {folder: choice(folder) for folder in folders}
     sent_folders = {folder for folder in folders if folder.role is FolderRole.SENT}
-    prepared = _Prepared(folders, sent, [], [], [])
+    targets, extracts = [], []
     for saved in mail:
-        target = targets[saved.folder]
+        target = chosen[saved.folder]
         if saved.folder in sent_folders and not (target and target.junk):
             sent.read(saved.start)
         if target:
-            prepared.targets.append(target)
-            prepared.extracts.append(extract(unwrap(saved.start)))
-    prepared.features = [features(engine, it) for it in prepared.extracts]
-    return prepared
+            targets.append(target)
+            extracts.append(extract(unwrap(saved.start)))
+    times = map(_arrival, extracts) if isinstance(choice, ByFolder) else repeat(0)
+    found = features_of(engine, extracts)
+    return _Prepared(folders, sent, list(map(_Message, targets, extracts, found, times)))
+
+
+def _arrival(message: Extract) -> float:
+    """By the provider's clock where it can, since junk lies about its date."""
+    from email.utils import mktime_tz, parsedate_tz
+
+    for pattern in (_RECEIVED_AT, _DATE):
+        if date := pattern.search(message.header):
+            with contextlib.suppress(ValueError, OverflowError, IndexError):
+                if parsed := parsedate_tz(date[1].decode("latin-1")):
+                    return mktime_tz(parsed)
+    return 0
 
 
 def _count(mail: list[Saved]) -> Counter[Folder]:
@@ -97,45 +128,68 @@ class Training:
         """`told` is called whenever there is more to tell."""
         engine = self._home.settings.current.classifier.engine
         learner = Learner(self._home)
-        waiting: list[_Prepared] = []
+        waiting: list[_Message] = []
 
         async def learn() -> None:
             await self._store(waiting)
             told()
-            pairs = (zip(it.extracts, it.features, strict=True) for it in waiting)
-            if known := {content.key: found for content, found in chain(*pairs)}:
-                await learner.catch_up(known)
+            await learner.catch_up({it.extract.key: it.features for it in waiting})
             waiting.clear()
 
-        async with mail.each_batch(partial(_prepare, self._choice, engine)) as results:
+        async def read() -> AsyncIterator[_Message]:
             async for prepared, _ in results:
-                waiting.append(prepared)
-                if sum(it.folders.total() for it in waiting) >= _PER_TRANSACTION:
+                self.folders += prepared.folders
+                await prepared.sent.save(self._home)
+                self.written_to |= prepared.sent.written_to - prepared.sent.own
+                told()
+                for message in prepared.messages:
+                    yield message
+
+        async with mail.each_batch(partial(_prepare, self._choice, engine)) as results:
+            by_folder = isinstance(self._choice, ByFolder)
+            async for message in self._by_arrival(read(), mail) if by_folder else read():
+                waiting.append(message)
+                if len(waiting) == _PER_TRANSACTION:
                     await learn()
         await learn()
         await learner.finish()
 
-    async def _store(self, batches: list[_Prepared]) -> None:
-        sent = SentAddresses()
-        filed: dict[bool, list[labelling.Filed]] = {True: [], False: []}
-        for batch in batches:
-            sent.own |= batch.sent.own
-            sent.written_to |= batch.sent.written_to
-            for target, found in zip(batch.targets, batch.extracts, strict=True):
-                if found.key in self._filed:  # in two folders, the first wins
-                    self.report.known += 1
-                    continue
+    async def _by_arrival(
+        self, messages: AsyncIterator[_Message], mail: SavedMail
+    ) -> AsyncIterator[_Message]:
+        """One folder after another, the last would count for most. They wait on the disk."""
+        with tempfile.TemporaryFile(dir=self._home.settings.data_dir) as spool:
+            places = []
+            async for message in messages:
+                places.append((message.time, spool.tell()))
+                spool.write(pickle.dumps(message))
+            for count, (_, place) in enumerate(sorted(places), 1):
+                mail.done = mail.size * count // len(places)
+                spool.seek(place)
+                yield pickle.load(spool)
+
+    async def _store(self, messages: list[_Message]) -> None:
+        filed, unsorted = [], []
+        for target, found, *_ in messages:
+            if found.key not in self._filed:  # in two folders, the first wins
+                bucket = self._buckets.get(target.name) or await self._find_or_create(target)
+                filed.append((found, bucket.id, target.overrides))
                 if target.overrides:
                     self._filed.add(found.key)
-                bucket = self._buckets.get(target.name) or await self._find_or_create(target)
-                filed[target.overrides].append((found, bucket.id))
-        await sent.save(self._home)
-        self.written_to |= sent.written_to - sent.own
-        for overrides, learn in ((True, labelling.learn_saved), (False, labelling.learn_found)):
-            if filed[overrides]:
-                await learn(self._home, filed[overrides], self.report)
-        for batch in batches:
-            self.folders += batch.folders
+                else:
+                    unsorted.append(found.key)
+        async with self._home.teaching() as sql:
+            met = {
+                *await examples.buckets_of(sql, unsorted),
+                *await history.ids_by_key(sql, unsorted),
+            }
+            new = [
+                (found, bucket_id)
+                for found, bucket_id, overrides in filed
+                if overrides or not (found.key in met or found.key in self._filed)
+            ]
+            change = await labelling.file_extracts(sql, new, LabelSource.FOLDER, override=True)
+        self.report.add(change, len(messages))
 
     async def _find_or_create(self, target: Target) -> Bucket:
         """Not before it has mail, so that a mistyped path leaves no new bucket behind."""
