@@ -68,6 +68,7 @@ async def running(
         await stack.enter_async_context(
             serving(services, sockets, pop3_port=pop3_at, sample=sample)
         )
+        services.accounts.remove_unused_tokens()  # after an edit by hand
         if advice := ignored_settings(settings):
             log.warning("%s", advice)
         yield Daemon(services, pop3_at, web_url)
