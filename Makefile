@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test
+.PHONY: run demo test test-firefox
 
 run: .venv/.installed
 	$(BIN)/popfilter serve
@@ -15,6 +15,9 @@ test: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+test-firefox: .venv/.installed-dev
+	BROWSER_UNDER_TEST=firefox-esr $(BIN)/pytest tests/web/test_browser*.py
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -13,6 +13,7 @@ from popfilter.service.delivery.recorder import Recorder
 from popfilter.service.home import Home, open_home
 from popfilter.service.learning.live_model import LiveClassifier
 from popfilter.service.sorting.activity import Sorting
+from popfilter.store import status
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,15 @@ class Services:
         """What is wrong just now, in plain words."""
         parts = (self.deliveries, self.classifier, self.recorder, self.upkeep)
         return list(dict.fromkeys(part.problem for part in parts if part.problem))
+
+    async def notices(self) -> list[status.Notice]:
+        """News that stays on every page until the user dismisses it."""
+        async with self.home.database.reading() as sql:
+            return await status.notices(sql)
+
+    async def dismiss(self, notice_id: int) -> None:
+        async with self.home.database.writing() as sql:
+            await status.dismiss(sql, notice_id)
 
 
 @asynccontextmanager
