@@ -8,6 +8,7 @@ Linux only.
 
 import argparse
 import asyncio
+import compileall
 import copy
 import itertools
 import os
@@ -356,6 +357,7 @@ def main():
     parser.add_argument("index", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(benchmarks)}")
     arguments = parser.parse_args()
+    compileall.compile_dir(Path(__file__).parent.parent / "popfilter", quiet=1)  # as pip does
     print("| Work | Result |\n|---|---|")
     for name in arguments.names or USUAL:
         with tempfile.TemporaryDirectory() as folder:

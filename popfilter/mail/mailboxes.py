@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from popfilter.mail import mailfile
 from popfilter.mail.folders import Folder, levels_of
@@ -65,6 +66,7 @@ class _Entry(Struct, frozen=True):
     title: str
     name: str
     archived: "_Archived | None" = None
+    in_maildir: bool = False  # its cur or new, or a message in those
 
 
 def unpacked_limit(packed: int) -> int:
@@ -126,7 +128,7 @@ class _Finder:
             member, size = entry.archived.filename, entry.archived.file_size
         if not (size or named):  # Thunderbird keeps an empty file for an empty folder
             return None
-        single = bool(_SINGLE_MESSAGE.search(entry.title))
+        single = entry.in_maildir or bool(_SINGLE_MESSAGE.search(entry.title))
         return File(entry.path, member, entry.title, size, named, single, around, above, entry.name)
 
     def _children(self, entry: _Entry, named: bool) -> dict[str, _Entry] | None:
@@ -157,7 +159,8 @@ class _Finder:
         above: tuple[str, ...],
         named: bool,
     ) -> Iterator[File]:
-        maildir = "cur" in children or {"new", "tmp"} <= children.keys()
+        # A zip may lack the directories that were empty.
+        maildir = "cur" in children or children.keys() - {"tmp"} == {"new"}
         if named or not _is_mere_storage(entry):
             own = above + levels_of(entry.name)
             # The one folder that was named is where paths begin, and is no part of them.
@@ -174,13 +177,15 @@ class _Finder:
             hidden = name == "tmp" if maildir else name.startswith((".", "__MACOSX"))
             attachments = name == "Attachments" and "Messages" in children  # Apple Mail's
             if not (hidden or attachments or _TRASHED_IN_MAILDIR.search(name)):
+                if entry.in_maildir or (maildir and name in ("cur", "new")):
+                    child = replace(child, in_maildir=True)
                 yield from self.find(child, around, above)
 
 
 def _is_mere_storage(directory: _Entry) -> bool:
     """Maildirs, and Apple Mail within an .mbox, spread one folder over several directories."""
     in_apple_mailbox = any(part.endswith(".mbox") for part in Path(directory.title).parts[:-1])
-    return directory.name in ("cur", "new") or (
+    return directory.in_maildir or (
         in_apple_mailbox and bool(re.fullmatch(r"Data|Messages|\d|[0-9A-F-]{36}", directory.name))
     )
 

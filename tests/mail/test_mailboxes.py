@@ -182,7 +182,7 @@ def test_a_thunderbird_profile(tmp_path):
 def test_a_maildir(tmp_path):
     names = ["cur/1:2,S", "cur/2:2,ST", "new/3", "tmp/4", ".Lists/cur/5", ".INBOX.Junk/cur/6"]
     lay_out(tmp_path, {name: mail(name) for name in names} | {"dovecot-uidlist": b"3 V1"})
-    lay_out(tmp_path, {".Entw&APw-rfe/cur/7": mail("draft")})
+    lay_out(tmp_path, {".Entw&APw-rfe/cur/unnumbered": mail("draft")})
     assert folders(tmp_path) == {
         "cur/1:2,S": "Inbox",
         "new/3": "Inbox",
