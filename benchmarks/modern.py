@@ -2,7 +2,7 @@
 
     python -m benchmarks.modern INDEX FOLDER
 
-Each message keeps its header and its words. It gains a provider's long header, a layout from MJML
+Each message keeps its header, words and files. It gains a provider's long header, a layout from MJML
 (which npm fetches), a hidden preheader with its padding, and tracking links. The dress depends on
 the sender's address and never on the label, so whatever `popfilter evaluate` loses on FOLDER/index
 is lost in reading. The result is synthetic: it says nothing of today's wording or senders.
@@ -66,22 +66,32 @@ def layouts():
         return [source.with_suffix(".html").read_text() for source in sources]
 
 
+def is_text(part):
+    in_line = part.get_content_disposition() != "attachment"
+    return in_line and part.get_content_type() in ("text/plain", "text/html")
+
+
+def attachments(message):
+    leaves = [part for part in message.walk() if not part.is_multipart() and part is not message]
+    return [part.as_bytes() for part in leaves if not is_text(part)]
+
+
 def content(message):
-    """The message's own HTML, or its text as HTML. Python's parser reads it, and not ours."""
-    found = {}
+    """The message's text as HTML and plain. Python's parser reads it, and not ours."""
+    found = {"plain": "", "html": ""}
     for part in message.walk():
-        if part.get_content_type() in ("text/plain", "text/html"):
+        if is_text(part) or not message.is_multipart():
             data = part.get_payload(decode=True)
             text = data.decode("latin-1")
             with suppress(LookupError, ValueError):
                 text = data.decode(part.get_content_charset() or "utf-8")
-            found.setdefault(part.get_content_subtype(), text)
-    if "html" in found:
-        frame = r"(?is)<title.*?</title>|</?(?:html|head|body|meta|!doctype)\b[^>]*>"
-        return re.sub(frame, "", found["html"]), found.get("plain")
-    plain = found.get("plain", "")
+            found["html" if part.get_content_subtype() == "html" else "plain"] += text
+    plain = found["plain"]
     linked = URL.sub(r'<a href="\g<0>">\g<0></a>', html.escape(plain, quote=False))
-    return linked.replace("\n", "<br>\n"), plain
+    frame = r"(?is)<title.*?</title>|</?(?:html|head|body|meta|!doctype)\b[^>]*>"
+    own = re.sub(frame, "", found["html"])
+    has_twin = any(part.get_content_subtype() == "alternative" for part in message.walk())
+    return own + ("" if own and has_twin else linked.replace("\n", "<br>\n")), plain
 
 
 def noise(random, size):
@@ -147,10 +157,17 @@ def dressed(raw, pages, number):
         for kind, part in ((b"plain", plain), (b"html", page))
         if part
     )
+    body += b"--%b--\n" % boundary
+    kind = b'multipart/alternative; boundary="%b"' % boundary
+    if files := attachments(message):
+        parts = [b"Content-Type: %b\n\n%b" % (kind, body), *files]
+        body = b"".join(b"--x%b\n%b\n" % (boundary, part) for part in parts)
+        body += b"--x%b--\n" % boundary
+        kind = b'multipart/mixed; boundary="x%b"' % boundary
     above, below = provider_header(random, sender.rpartition("@")[2] or service, service)
     header = MIME_FIELD.sub(b"", raw.replace(b"\r", b"").partition(b"\n\n")[0] + b"\n")
-    mime = b'MIME-Version: 1.0\nContent-Type: multipart/alternative; boundary="%b"\n' % boundary
-    return b"%b%b%b%b\n%b--%b--\n" % (above, header, mime, below, body, boundary)
+    mime = b"MIME-Version: 1.0\nContent-Type: %b\n" % kind
+    return b"%b%b%b%b\n%b" % (above, header, mime, below, body)
 
 
 def main():
