@@ -29,6 +29,7 @@ _DOMAIN_PROPERTIES = {
 _PROOFS = {("dmarc", "pass"), ("dkim", "pass"), ("spf", "pass")}
 _DOUBTS = {("spf", "fail"), ("spf", "softfail"), ("dkim", "fail")}
 
+_FROM = re.compile(rb"\nfrom[ \t]*+:")
 _HOP = re.compile(r"\s*+from\s(.*)\sby\s++([^\s;(]++)(.*)")
 _IP_ADDRESS = re.compile(r"[\[(](?:ipv6:)?(\d++\.[\d.]++|[\da-f]*+:[\da-f:.]++)[\])]")
 _PRIVATE = re.compile(
@@ -72,7 +73,7 @@ def authentication(header: bytes, sender: str) -> Authentication:
         reported = {result.method for result in found} - {"dkim"}
         found += [result for result in _results(value) if result.method not in reported]
     outcome = _outcome(found, from_domain)
-    if outcome == Outcome.PASSED and sum(field.startswith("from:") for field in fields) > 1:
+    if outcome == Outcome.PASSED and len(_FROM.findall(b"\n" + lowered)) > 1:
         outcome = Outcome.UNKNOWN  # the provider may have checked the other one
     return Authentication(
         outcome,

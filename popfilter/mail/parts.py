@@ -5,6 +5,8 @@ Mail parsers want the whole message, and refuse a part that is cut short or slig
 
 import re
 from binascii import a2b_qp
+from functools import lru_cache
+from os.path import commonprefix
 from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
@@ -17,7 +19,9 @@ from popfilter.markup import attachment_line
 
 MOST_PARTS = 1000
 NAME_KEPT = 200
-_LONGEST_DELIMITER = 300  # RFC 2046 allows 74 bytes, and spaces after them
+_LONGEST_BOUNDARY = 70  # RFC 2046, section 5.1.1
+_LONGEST_DELIMITER = 300  # some are longer, and spaces may follow
+_PARAMETERS_READ = 4000
 
 MESSAGES = ("message/rfc822", "message/global")
 _ENCODINGS = (b"base64", b"quoted-printable")
@@ -76,7 +80,9 @@ def _described(content_type: bytes, encoding: bytes, disposition: bytes) -> Part
         part.type = found[1].decode()
     if found := _WORD.search(encoding):
         part.encoding = found[0].lower()
-    if parameters := _parameters(b"%b;%b" % (content_type, disposition)):
+    if parameters := _parameters(
+        b"%b;%b" % (content_type[:_PARAMETERS_READ], disposition[:_PARAMETERS_READ])
+    ):
         charset, boundary = (parameters.get(name, b"") for name in (b"charset", b"boundary"))
         part.charset = charset.strip(b"' ").partition(b" ")[0].lower().decode(errors="replace")
         part.boundary = boundary if part.type.startswith("multipart/") else b""
@@ -89,6 +95,7 @@ def _described(content_type: bytes, encoding: bytes, disposition: bytes) -> Part
     return part
 
 
+@lru_cache(maxsize=64)
 def _parameters(value: bytes) -> dict[bytes, bytes]:
     """One that is spelt as in RFC 2231, in sections or with a charset, comes out as UTF-8."""
     plain: dict[bytes, bytes] = {}
@@ -119,6 +126,7 @@ class PartSplitter:
         self.parts: list[Part] = []
         self._keeps = root is not None
         self._containers: dict[bytes, Part] = {}  # by boundary
+        self._delimiter = b""  # how each of their delimiters begins
         self._parent = Part()  # of the header that comes next
         self._in_header = True
         self._kept: list[bytes] | None = None
@@ -170,13 +178,17 @@ class PartSplitter:
         if part.type == "multipart/alternative":
             part.alternatives = len(self.parts)
         if part.boundary:
+            # A search is the quicker, the more it looks for.
+            delimiter = b"\n--" + part.boundary[:_LONGEST_BOUNDARY]
+            shared = [delimiter, self._delimiter] if self._containers else [delimiter]
+            self._delimiter = commonprefix(shared)
             self._containers[part.boundary] = part
         self._in_header = part.type in MESSAGES and part.encoding not in _ENCODINGS
         self._kept = part.blocks if self._keeps and part.may_hold_text else None
 
     def _body(self, data: bytes, start: int) -> tuple[int, bool]:
         end = start
-        while self._containers and (end := data.find(b"\n--", end)) >= 0:
+        while self._containers and (end := data.find(self._delimiter, end)) >= 0:
             line_end = data.find(b"\n", end + 1, end + _LONGEST_DELIMITER)
             if line_end < 0 and len(data) - end < _LONGEST_DELIMITER:
                 break
@@ -189,7 +201,8 @@ class PartSplitter:
                 return line_end, True
             end += 1
         else:
-            end = max(len(data) - (2 if data.endswith(b"\n-") else data.endswith(b"\n")), start)
+            end = data.rfind(b"\n", max(len(data) - _LONGEST_DELIMITER, start))
+            end = len(data) if end < 0 else end
         self._keep(data[start:end])
         return end, False
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from popfilter.authentication import Authentication, Outcome
-from popfilter.domains import aligned, domain_of, host_of, organisation, sender_address
+from popfilter.domains import aligned, host_of, organisation, sender_address
 from popfilter.markup import Markup
 from popfilter.spelling import Disguise
 
@@ -20,9 +20,9 @@ _PRESENT = {
     b"auto-submitted": "says that a program sent it",
     b"x-yahoofilteredbulk": "the provider calls it bulk mail",
 }
-_CALLED_SPAM = (b"x-spam-flag", b"x-spam-status", b"x-spam", b"x-rspamd-action", b"x-apple-action")
+_CALLED_SPAM = {b"x-spam-flag", b"x-spam-status", b"x-spam", b"x-rspamd-action", b"x-apple-action"}
 _SPAM_WORDS = (b"yes", b"true", b"spam", b"high", b"junk", b"add header", b"reject")
-_SCORE = re.compile(rb"(?:^|score=|hits=|\[)(-?\d{1,4})")
+_SCORE = re.compile(rb"(?:^\s*+|score=|hits=|\[)(-?\d{1,4})")
 _SPAM_SCORES = {
     b"x-spam-score": ("spam score", _SCORE),
     b"x-spam-status": ("spam score", _SCORE),
@@ -36,6 +36,10 @@ _SPAM_SCORES = {
     b"x-microsoft-antispam": ("bulk level", re.compile(rb"bcl:(\d)")),
 }
 _SCORE_STEPS = (1, 3, 5, 8)
+FIELDS = (
+    *(b"to", b"subject", b"return-path", b"reply-to", b"message-id", b"in-reply-to", b"references"),
+    *(*_PRESENT, *_CALLED_SPAM, *_SPAM_SCORES),
+)
 _DISGUISES = {
     Disguise.INVISIBLE.value: "invisible characters inside words",
     Disguise.STYLED.value: "styled letters in place of plain ones",
@@ -45,8 +49,10 @@ _DISGUISES = {
 _DOMAIN_IN_NAME = re.compile(
     r"(?:@|\bwww\.)([\w.-]+\.[a-z]{2,})|([\w-]{2,}+\.(?:com|net|org|gov))\b"
 )
+_DOMAIN = re.compile(rb"@([^\s<>@,;()\"]++)[^<]*+$")  # of the last address in a field
 _NAME_WORD = re.compile(r"[a-z]{3,}")
-_REPLY = re.compile(rb"(?:re|aw|sv):")
+_REPLY = re.compile(rb"\s*+(?:re|aw|sv):")
+_ADDRESS_READ = 400
 _MOST_NAMED = 4  # domains and attachments
 
 
@@ -62,7 +68,8 @@ def sender_facts(sender: str, checked: Authentication, fields: Fields) -> Iterat
         for signer in checked.signing_domains[:_MOST_NAMED]:
             yield f"signed by {_whose(signer, domain)}"
             yield f"signed by {organisation(signer)}"
-    if not domain:
+    if "." not in domain:
+        yield "the sender has no proper address"
         return
     yield f"mail from {owner}"
     yield f"the From domain ends in .{owner.partition('.')[2]}"
@@ -88,27 +95,33 @@ def _name_facts(name: str, domain: str) -> Iterator[str]:
 
 
 def header_facts(fields: Fields) -> Iterator[str]:
-    yield from (_PRESENT[name] for name in _PRESENT.keys() & fields.keys())
     if b"@" not in fields.get(b"to", b""):
         yield "addressed to nobody in particular"
     if _REPLY.match(fields.get(b"subject", b"")):
         answers = b"in-reply-to" in fields or b"references" in fields
         yield "answers an earlier message" if answers else "looks like a reply, but answers nothing"
-    if said := [fields[name] for name in _CALLED_SPAM if name in fields]:
-        is_spam = any(value.startswith(_SPAM_WORDS) for value in said)
-        yield f"the provider {'calls' if is_spam else 'does not call'} it spam"
-    for name in _SPAM_SCORES.keys() & fields.keys():
-        what, pattern = _SPAM_SCORES[name]
-        if found := pattern.search(fields[name]):
-            steps = [f"{step} or more" for step in _SCORE_STEPS if int(found[1]) >= step]
-            yield from (f"the provider's {what} is {step}" for step in steps or ["below 1"])
+    for name, value in fields.items():
+        if name in _PRESENT:
+            yield _PRESENT[name]
+        if name in _CALLED_SPAM:
+            is_spam = value.lstrip().startswith(_SPAM_WORDS)
+            yield f"the provider {'calls' if is_spam else 'does not call'} it spam"
+        if name in _SPAM_SCORES:
+            yield from _score_facts(*_SPAM_SCORES[name], value)
+
+
+def _score_facts(what: str, pattern: re.Pattern[bytes], value: bytes) -> list[str]:
+    if not (found := pattern.search(value)):
+        return []
+    steps = [f"{step} or more" for step in _SCORE_STEPS if int(found[1]) >= step]
+    return [f"the provider's {what} is {step}" for step in steps or ["below 1"]]
 
 
 def body_facts(markup: Markup, domain: str) -> Iterator[str]:
     if hosts := dict.fromkeys(map(host_of, markup.links)):
         own = sum(aligned(host, domain) for host in hosts)
-        share = "every" if own == len(hosts) else "some" if own else "no"
-        yield f"{share} link or picture is at the From domain"
+        share = "all" if own == len(hosts) else "some" if own else "none"
+        yield f"{share} of its links lead to the From domain"
         if any(host.replace(".", "").isdigit() for host in hosts):
             yield "a link leads to a bare IP address"
         yield from (f"links to {organisation(host)}" for host in list(hosts)[:_MOST_NAMED])
@@ -126,9 +139,8 @@ def disguise_facts(disguises: int, where: str) -> Iterator[str]:
 
 
 def _domain(value: bytes | None) -> str:
-    if not value or b"@" not in value:
-        return ""
-    return domain_of(sender_address(value.decode(errors="replace")))
+    found = _DOMAIN.search(value, 0, _ADDRESS_READ) if value else None
+    return found[1].decode(errors="replace") if found else ""
 
 
 def _whose(other: str, domain: str) -> str:

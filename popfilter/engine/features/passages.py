@@ -22,7 +22,16 @@ MARKUP_READ = 1000
 
 _PEOPLE = (b"from", b"to", b"cc", b"list-id")
 _PROVEN = {Outcome.PASSED: True, Outcome.FAILED: False, Outcome.UNKNOWN: None}
-_NOISE = re.compile(rb"[A-Za-z0-9+/_-]{40}")
+_NAMING_MESSAGES = (b"references", b"in-reply-to", b"message-id")
+_FIELD = re.compile(
+    rb"\n(%b):(.*)" % b"|".join(sorted({*evidence.FIELDS, *_PEOPLE, *_NAMING_MESSAGES}))
+)
+# Steps within one provider, and results that the evidence has already.
+_LEFT_OUT = re.compile(rb"\n(?:Received: by|ARC-|Authentication-Results:).*")
+_IN_BASE64 = re.sub(rb"[A-Za-z0-9+/_-]", b"A", bytes(range(256)))
+_ENCODED = b"A" * 40
+_TELLING = re.compile(rb"(?i:from|to|cc|subject|re|in-|list-|message-id|content-type)")
+_TRACKING_CODE = re.compile(r"[\w-]{20,}+", re.ASCII)
 _MESSAGE_ID = re.compile(r"<[^<>\s]++>")
 _REPLY_MARKS = re.compile(r"(?:\s*+(?:(?:re|fwd?|aw|wg|sv|tr)(?:\[\d++\])?\s?:|\[[^\]]*+\]))*+\s*+")
 _REFERENCES_READ = 4  # the first, and the last few
@@ -44,13 +53,8 @@ class Passages(Struct, frozen=True):
 
 
 def passages(extract: Extract) -> Passages:
-    lines = extract.header.split(b"\n")
-    fields = {
-        name: value.strip()
-        for name, _, value in [
-            line.partition(b":") for line in extract.header.lower().split(b"\n")[::-1]
-        ]
-    }
+    header = b"\n" + extract.header
+    fields = dict(_FIELD.findall(header.lower())[::-1])
     sender, in_sender = undisguised(extract.sender[:FIELD_READ])
     subject, in_subject = undisguised(extract.subject[:FIELD_READ])
     text, in_text = undisguised(extract.text[:TEXT_WORDS_READ])
@@ -63,17 +67,18 @@ def passages(extract: Extract) -> Passages:
     if extract.markup:
         markup = Markup.parse(as_read(extract.markup))
         facts += evidence.body_facts(markup, checked.from_domain)
-        words = "\n".join([*map(attachment_line, markup.attachments), *markup.links])
+        links = _TRACKING_CODE.sub(" ", "\n".join(markup.links)[: 2 * MARKUP_READ])
+        words = "\n".join([*map(attachment_line, markup.attachments), links])
         unseen = tokens.wording(words[:MARKUP_READ])[:MARKUP_READ]
     return Passages(
-        _header(lines),
+        _header(header),
         tokens.plain_wording(subject)[:FIELD_READ],
         tokens.plain_wording(text)[:TEXT_WORDS_READ],
         unseen,
         f"\nfrom: {sender}".encode(),
         f" {subject}   ".encode(),
         text[:TEXT_GRAMS_READ].encode()[:TEXT_GRAMS_READ],
-        b"".join([b"\n%b: %b" % (n, fields[n][:FIELD_READ]) for n in _PEOPLE if n in fields]),
+        b"".join([b"\n%b:%b" % (n, fields[n][:FIELD_READ]) for n in _PEOPLE if n in fields]),
         facts,
         _thread(fields, subject),
         crc32(sender_address(extract.sender).encode()),
@@ -81,22 +86,22 @@ def passages(extract: Extract) -> Passages:
     )
 
 
-def _header(lines: list[bytes]) -> bytes:
+def _header(header: bytes) -> bytes:
     """Without signatures and other encoded data, which would push the sender's fields out."""
-    kept = [line if len(line) <= FIELD_READ else _before_noise(line) for line in lines]
-    header = b"\n" + b"\n".join(kept)
+    header = _LEFT_OUT.sub(b"", header)
+    lines = header.split(b"\n")
+    if _ENCODED in (kinds := header.translate(_IN_BASE64)):
+        lines = [
+            line
+            for line, kind in zip(lines, kinds.split(b"\n"), strict=True)
+            if _ENCODED not in kind or _TELLING.match(line)
+        ]
+    header = b"\n".join([line[:FIELD_READ] for line in lines])
     return header[header.index(b"\n", -HEADER_READ) :] if len(header) > HEADER_READ else header
 
 
-def _before_noise(line: bytes) -> bytes:
-    noise = _NOISE.search(line, max(line.find(b":"), 0), FIELD_READ + 40)
-    return line[: min(noise.start(), FIELD_READ) if noise else FIELD_READ]
-
-
 def _thread(fields: evidence.Fields, subject: str) -> list[str]:
-    named = b"%b %b %b" % tuple(
-        fields.get(n, b"") for n in (b"references", b"in-reply-to", b"message-id")
-    )
+    named = b"".join([fields.get(name, b"") for name in _NAMING_MESSAGES])
     ids = _MESSAGE_ID.findall(named.decode(errors="replace"))
     topic = _REPLY_MARKS.sub("", subject.lower(), count=1)
     return ids[:1] + ids[1:][-_REFERENCES_READ:] + ([topic] if topic else [])

@@ -33,6 +33,7 @@ _SYMBOLS = re.compile(
     "[\x80-\xbf\xd7\xf7\u034f\u060c\u061f\u0964\u2000-\u2bff\u3000-\u303f\ufe00-\ufe6f\ufeff"
     "\uff01-\uff0f\uff1a-\uff20\ufffd\U0001f000-\U0001faff]"
 )
+_BEYOND_ASCII = re.compile(r"[^\0-\x7f][^\0-\x1f!-\x7f]*+")  # the quickest to search for
 _UNSPACED = re.compile(f"[{UNSPACED}]+")
 
 
@@ -45,8 +46,11 @@ def plain_wording(text: str) -> bytes:
     """Of text that is in its plain spelling already."""
     if text.isascii():
         return text.encode().lower()
-    text = _SYMBOLS.sub(" ", text.lower())
-    return _UNSPACED.sub(_letter_pairs, text).encode(errors="replace")
+    return _BEYOND_ASCII.sub(_words_apart, text.lower()).encode(errors="replace")
+
+
+def _words_apart(run: re.Match[str]) -> str:
+    return _UNSPACED.sub(_letter_pairs, _SYMBOLS.sub(" ", run[0]))
 
 
 def _letter_pairs(run: re.Match[str]) -> str:
