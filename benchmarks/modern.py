@@ -2,10 +2,10 @@
 
     python -m benchmarks.modern INDEX FOLDER
 
-Each message keeps its header, words and files. It gains a provider's long header, a layout from MJML
-(which npm fetches), a hidden preheader with its padding, and tracking links. The dress depends on
-the sender's address and never on the label, so whatever `popfilter evaluate` loses on FOLDER/index
-is lost in reading. The result is synthetic: it says nothing of today's wording or senders.
+Each message keeps its header, words and files. It gains a provider's long header, a layout from
+MJML (which npm fetches), a hidden preheader with its padding, and tracking links. The dress depends
+on the sender's address and never on the label. The result is synthetic: it tests reading, and says
+nothing of today's wording or senders.
 """
 
 import base64

@@ -13,7 +13,7 @@ from turbohtml import Document, Element, Text, parse
 # A tree builder's work grows with the product of the tags left open and the tags that follow.
 MOST_TAGS = 20_000
 
-_NOT_TEXT = ("title", "style", "script", "template", "iframe", "noembed", "xml")
+_NOT_TEXT = ("title", "style", "script", "template", "iframe", "noembed", "noframes", "xml")
 _TARGETS = {"a": "href", "area": "href", "img": "src", "form": "action"}
 _CELLS = ("td", "th")
 # `to_text` would run a table's lines together, and those within an inline element. So it is given

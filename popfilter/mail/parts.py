@@ -181,7 +181,7 @@ class PartSplitter:
             # A search is the quicker, the more it looks for.
             delimiter = b"\n--" + part.boundary[:_LONGEST_BOUNDARY]
             shared = [delimiter, self._delimiter] if self._containers else [delimiter]
-            self._delimiter = commonprefix(shared)
+            self._delimiter = commonprefix(shared)  # noqa: RUF071 (these are no paths)
             self._containers[part.boundary] = part
         self._in_header = part.type in MESSAGES and part.encoding not in _ENCODINGS
         self._kept = part.blocks if self._keeps and part.may_hold_text else None
