@@ -18,6 +18,8 @@ MOST_LINKS = 30
 MOST_LINKS_TO_A_HOST = 5
 _MOST_MISLEADING = 3
 _DEEPEST_MESSAGE = 3  # of those that must be decoded first
+# A multipart has text of its own only if its boundary never comes.
+_SHOWN = ("text/plain", "text/html", "message/delivery-status", "multipart/")
 _ENCLOSED_FIELDS = ("from", "subject")
 
 # Senders fill the preview line of a mail program with invisible characters between spaces.
@@ -99,9 +101,7 @@ def _is_file(part: Part) -> bool:
     """Whether a mail program would only offer to open it. Messages and invitations it shows."""
     if part.type in MESSAGES or part.type == "text/calendar":
         return False
-    return part.attached or not (
-        part.type in ("text/plain", "text/html") or "multipart/" in part.type
-    )
+    return part.attached or not part.type.startswith(_SHOWN)
 
 
 def _plain(part: Part) -> str:

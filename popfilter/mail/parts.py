@@ -6,7 +6,6 @@ Mail parsers want the whole message, and refuse a part that is cut short or slig
 import re
 from binascii import a2b_qp
 from functools import lru_cache
-from os.path import commonprefix
 from urllib.parse import unquote_to_bytes
 
 from msgspec import Struct
@@ -179,9 +178,10 @@ class PartSplitter:
             part.alternatives = len(self.parts)
         if part.boundary:
             # A search is the quicker, the more it looks for.
-            delimiter = b"\n--" + part.boundary[:_LONGEST_BOUNDARY]
-            shared = [delimiter, self._delimiter] if self._containers else [delimiter]
-            self._delimiter = commonprefix(shared)  # noqa: RUF071 (these are no paths)
+            if not self._containers:
+                self._delimiter = b"\n--" + part.boundary[:_LONGEST_BOUNDARY]
+            while not part.boundary.startswith(self._delimiter[3:]):
+                self._delimiter = self._delimiter[:-1]
             self._containers[part.boundary] = part
         self._in_header = part.type in MESSAGES and part.encoding not in _ENCODINGS
         self._kept = part.blocks if self._keeps and part.may_hold_text else None
