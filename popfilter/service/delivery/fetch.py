@@ -6,8 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from popfilter.config import Account
 from popfilter.files import write_private
 from popfilter.models import Delivery, PopfilterError, Stamp
@@ -36,10 +34,6 @@ class Fetch:
         self._verdicts: dict[int, str] = {}  # by message
         self._began = time.monotonic()
         self._finished = False
-
-    def judge(self, uid: str | None, prefix: bytes) -> Delivery:
-        delivery = self.judge_many([(uid, prefix)])[0]
-        return replace(delivery, stamp=self.stamp(delivery))
 
     def judge_many(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
         """Takes UIDs and prefixes. Leaves no trace, so it may be called before the client asks."""
