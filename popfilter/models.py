@@ -138,7 +138,6 @@ class Delivery(Struct, frozen=True):
     account: str
     at: float
     verdict: Verdict
-    stamp: Stamp = Stamp(())
     extract: Extract | None = None  # None if it could not be read, or is in the history already
     attachments: tuple[str, ...] = ()  # each "type name", when the message goes on past its prefix
 
