@@ -7,7 +7,7 @@ from popfilter.domains import host_named, host_of
 from popfilter.mail.calendar import read_calendar
 from popfilter.mail.headers import header_fields
 from popfilter.mail.original import original
-from popfilter.mail.parts import MESSAGES, Part, attachments, parts_of
+from popfilter.mail.parts import MESSAGES, MOST_PARTS, Part, attachments, parts_of
 from popfilter.markup import Markup
 from popfilter.spelling import INVISIBLE
 
@@ -33,11 +33,12 @@ _URL = re.compile(r"https?://\S++")
 def read_body(parts: list[Part]) -> tuple[str, Markup]:
     reader = _Reader()
     text = reader.read(parts).replace("\0", "")
-    markup = Markup(attachments(parts), partial=len(text) > TEXT_KEPT)
+    partial = reader.partial or len(text) > TEXT_KEPT or len(parts) == MOST_PARTS
+    markup = Markup(attachments(parts), partial=partial)
     if reader.targets:
         markup.links, markup.shown_as = _links(reader.targets), _misleading(reader.anchors)
     if reader.hidden:
-        markup.hidden = " ".join(_tidy(reader.hidden).split())[:HIDDEN_KEPT]
+        markup.hidden = " ".join(_tidy(reader.hidden[:TEXT_KEPT]).split())[:HIDDEN_KEPT]
     return text[:TEXT_KEPT], markup
 
 
@@ -46,6 +47,7 @@ class _Reader:
         self.targets: list[str] = []
         self.anchors: list[tuple[str, str]] = []
         self.hidden = ""
+        self.partial = False
 
     def read(self, parts: list[Part], depth: int = 0) -> str:
         shown = [(part, self._html(part)) for part in parts if not _is_file(part)]
@@ -78,6 +80,7 @@ class _Reader:
         self.targets += page.targets
         self.anchors += page.anchors
         self.hidden += page.hidden
+        self.partial |= page.partial
         return _tidy(page.text)
 
     def _enclosed(self, part: Part, depth: int) -> str:

@@ -11,7 +11,9 @@ from msgspec import Struct
 from turbohtml import Document, Element, Text, parse
 
 # A tree builder's work grows with the product of the tags left open and the tags that follow.
-MOST_TAGS = 20_000
+MOST_TAGS = 12_000
+# It also repeats an open tag in each later paragraph, with attributes of any length.
+_MOST_TARGETS, _MOST_STYLES, _ATTRIBUTE_READ = 1000, 4000, 1000
 
 _NOT_TEXT = ("title", "style", "script", "template", "iframe", "noembed", "noframes", "xml")
 _TARGETS = {"a": "href", "area": "href", "img": "src", "form": "action"}
@@ -29,16 +31,11 @@ _NOTABLE = frozenset((*_NOT_TEXT, *_TARGETS, *_CELLS, *_BLOCKS))
 _INLINE = f":not({','.join(_KEPT)})"
 _ROW_EDGE, _CELL_EDGE = "\x01", "\x02"
 
-_ZERO = r"\s*+:\s*+0++(?:\.0++)?(?:px|pt|r?em|%)?\s*+(?:[;!]|$)"
+_DECLARATION = re.compile(r"(?:^|;)\s*+([\w-]++)\s*+:\s*+([^\s;!]*+)")
+_ZERO = {zero + unit for zero in ("0", "0.0") for unit in ("", "px", "pt", "em", "rem", "%")}
+_SIZES = ("height", "max-height", "width", "max-width")
 _NO_DISPLAY = re.compile(r"display\s*+:\s*+none")
-_UNSHOWN = re.compile(
-    rf"(?<![\w-])(?:{_NO_DISPLAY.pattern}|visibility\s*+:\s*+hidden|opacity{_ZERO})"
-)
-_FLAT = re.compile(rf"(?<![\w-])(?:max-)?(?:height|width){_ZERO}")
-_CLIPPED = re.compile(r"overflow\s*+:\s*+hidden")
-_TINY = re.compile(rf"font-size(?:{_ZERO}|\s*+:\s*+1p[xt])|(?<![\w-])color\s*+:\s*+transparent")
 _RESTYLED = "[style],[class],font"
-_STYLE_READ = 1000
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _SIMPLE_SELECTOR = re.compile(r"\s*+(?:<!--\s*+)?([a-z]*+[.#][a-zA-Z_][\w-]*+)\s*+", re.ASCII)
 _MOST_RULES = 20
@@ -49,13 +46,15 @@ class Page(Struct):
     hidden: str = ""
     targets: list[str] = []  # of links, pictures and forms, in order
     anchors: list[tuple[str, str]] = []  # the text and the target of each link
+    partial: bool = False
 
 
 def read_html(html: str) -> Page:
+    page, sheet = Page(), ""
     if len(html) > MOST_TAGS * 3 and html.count("<") > MOST_TAGS:
+        page.partial = True
         html = "<".join(html.split("<", MOST_TAGS)[:-1])
     document = parse(html, positions=False, allow_declarative_shadow_roots=False)
-    page, sheet = Page(), ""
     rows: dict[object, list[Element]] = {}
     for element in [it for it in document.iter_elements() if it.tag in _NOTABLE]:
         tag = element.tag
@@ -64,10 +63,10 @@ def read_html(html: str) -> Page:
         elif tag in _NOT_TEXT:
             sheet += element.text if tag == "style" else ""
             element.extract()
-        elif tag in _TARGETS and (target := element.attr(_TARGETS[tag])):
-            page.targets.append(target := target.strip())
+        elif tag in _TARGETS and len(page.targets) < _MOST_TARGETS:
+            page.targets.append((element.attr(_TARGETS[tag]) or "").strip()[:_ATTRIBUTE_READ])
             if tag == "a":
-                page.anchors.append((element.text, target))
+                page.anchors.append((element.text[:_ATTRIBUTE_READ], page.targets[-1]))
         if tag in _BLOCKS:
             element.tag = "div"
     hidden = [*_hidden_by_attributes(document), *_hidden_by_rules(document, sheet)]
@@ -80,8 +79,8 @@ def read_html(html: str) -> Page:
 
 def _hidden_by_attributes(document: Document) -> list[Element]:
     found = document.select("[hidden]")
-    for element in document.select("[style]"):
-        hides_all, hides_own = _hiding((element.attr("style") or "")[:_STYLE_READ])
+    for element in document.select("[style]")[:_MOST_STYLES]:
+        hides_all, hides_own = _hiding((element.attr("style") or "")[:_ATTRIBUTE_READ])
         # Layouts set a size of 0 on a box, and another on the boxes within it.
         if hides_all or (hides_own and element.select_one(_RESTYLED) is None):
             found.append(element)
@@ -91,9 +90,11 @@ def _hidden_by_attributes(document: Document) -> list[Element]:
 @lru_cache(maxsize=1024)
 def _hiding(style: str) -> tuple[bool, bool]:
     """Whether a style hides all that is in an element, and whether it hides its own text."""
-    style = style.lower()
-    gone = _UNSHOWN.search(style) or (_CLIPPED.search(style) and _FLAT.search(style))
-    return bool(gone), bool(_TINY.search(style))
+    value = dict(_DECLARATION.findall(style.lower())).get
+    clipped = value("overflow") == "hidden" and any(value(size) in _ZERO for size in _SIZES)
+    unshown = value("display") == "none" or value("visibility") == "hidden"
+    tiny = value("font-size") in {*_ZERO, "1px", "1pt"}
+    return clipped or unshown or value("opacity") in _ZERO, tiny or value("color") == "transparent"
 
 
 def _hidden_by_rules(document: Document, sheet: str) -> list[Element]:
@@ -106,7 +107,11 @@ def _hidden_by_rules(document: Document, sheet: str) -> list[Element]:
             names = map(_SIMPLE_SELECTOR.fullmatch, sheet[start:opening].split(","))
             selectors += [name[1] for name in names if name]
     ruled = document.select(",".join(selectors[:_MOST_RULES])) if selectors else []
-    return [element for element in ruled if "display" not in (element.attr("style") or "")]
+    return [
+        element
+        for element in ruled[:_MOST_STYLES]
+        if "display" not in (element.attr("style") or "")
+    ]
 
 
 def _text(document: Document, cells: list[Element]) -> str:

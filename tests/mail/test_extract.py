@@ -155,7 +155,7 @@ def test_any_bytes_give_an_extract_that_can_be_stored_and_shown(message):
 
 HOSTILE = """
 import threading
-from popfilter.engine.model import Model
+from popfilter.engine.features.extraction import features
 from popfilter.mail.extract import extract
 
 html = b"Content-Type: text/html\\n\\n"
@@ -169,11 +169,14 @@ def read():
         html + b"<div>" * 100_000,
         html + b"".join(b"<b a=%d>" % n for n in range(2000)) + b"<p>x" * 6000,
         html + b"<!--<style<" * 50_000,
+        html + b"<p>" + b"".join(b"<b a=%d>" % n for n in range(2000)) + b"<p>x" * 70_000,
+        html + b"<table><tr><td style='font-size:0'><a href=x>y" * 9000,
+        html + b"<p><a href=" + b"a" * 100_000 + b">" + b"<p>x" * 30_000,
         html + b"&#" + b"9" * 9000,
         "\\n\\n日本語".encode() * 100_000,
     ):
         it = extract(b"From: a@example.com\\n" + message)
-        Model("margin").features(it)
+        features("margin", it)
         print(it.sender, len(it.text))
 threading.stack_size(256 * 1024)
 threading.Thread(target=read).start()
@@ -184,5 +187,5 @@ def test_hostile_mail_is_read_in_part_even_on_a_small_stack():
     done = subprocess.run([sys.executable, "-c", HOSTILE], capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
     read = [line.split() for line in done.stdout.splitlines()]
-    assert [sender for sender, _ in read] == [b"a@example.com"] * 9
+    assert [sender for sender, _ in read] == [b"a@example.com"] * 12
     assert max(int(size) for _, size in read) <= TEXT_KEPT

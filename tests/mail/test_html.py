@@ -25,6 +25,7 @@ def read(html):
         "<body><title>Title</title><style>p {color: red}</style>",
         "<style>\n" + ".a { margin: 0 }\n" * 15_000 + "</style>",
         '<img src="data:image/png;base64,' + "AAAA" * 60_000 + '">',
+        '<p style="display: none; display: block">',
         '<td style="font-size:0px"><div style="font-size:13px">',
         "<style>@media (max-width: 480px) { .a { display: none } }</style><p class=a>",
         '<style>.a { display: none }</style><p class=a style="display: block">',

@@ -19,7 +19,7 @@ Labels = list[str]
 _FIELD_NAME = re.compile(rb"\n([^:\s]*)")
 _CHUNK = re.compile(rb"\S+")
 
-_PLACES = {Place.SUBJECT: "in the subject", Place.MARKUP: "in a link or an attachment's name"}
+_PLACES = {Place.SUBJECT: "in the subject", Place.MARKUP: "in a link, a file name or hidden text"}
 _FIELDS = {
     "from": "the sender's name and address",
     "to": "whom it is addressed to",

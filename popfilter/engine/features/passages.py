@@ -68,7 +68,7 @@ def passages(extract: Extract) -> Passages:
         markup = Markup.parse(as_read(extract.markup))
         facts += evidence.body_facts(markup, checked.from_domain)
         links = _TRACKING_CODE.sub(" ", "\n".join(markup.links)[: 2 * MARKUP_READ])
-        words = "\n".join([*map(attachment_line, markup.attachments), links])
+        words = "\n".join([*map(attachment_line, markup.attachments), markup.hidden, links])
         unseen = tokens.wording(words[:MARKUP_READ])[:MARKUP_READ]
     return Passages(
         _header(header),
