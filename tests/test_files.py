@@ -1,9 +1,11 @@
 import os
 import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from popfilter.files import make_private_folder, remove_abandoned_drafts, replacing
+from popfilter.files import make_private_folder, remove_abandoned_drafts, replacing, write_private
 from popfilter.models import PopfilterError
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no file modes")
@@ -41,3 +43,17 @@ def test_only_old_drafts_are_removed(tmp_path):
         os.utime(path, (0, 0))
     remove_abandoned_drafts(tmp_path)
     assert set(tmp_path.iterdir()) == {new, other}
+
+
+def test_on_windows_a_file_that_a_scanner_holds_is_replaced_once_it_lets_go(tmp_path, monkeypatch):
+    rename, refusals = Path.replace, [PermissionError()] * 3
+
+    def held(source, target):
+        if refusals:
+            raise refusals.pop()
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr("popfilter.files.sys", SimpleNamespace(platform="win32"))
+    write_private(tmp_path / "file", b"new")
+    assert (tmp_path / "file").read_bytes() == b"new"

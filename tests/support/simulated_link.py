@@ -223,7 +223,7 @@ def fetch(world, commands, *, proxied, pipelines=False):
 
     with (
         asyncio.Runner(loop_factory=VirtualLoop) as runner,
-        mock.patch.multiple(link, perf_counter=runner.get_loop().time, thread_time=lambda: 0.0),
+        mock.patch.multiple(link, perf_counter=runner.get_loop().time, process_time=lambda: 0.0),
         mock.patch("popfilter.proxy.retrieval.replace"),
     ):
         return runner.run(run())

@@ -101,7 +101,7 @@ async def test_a_signed_in_browser_makes_a_link_that_signs_a_phone_in_once(ui):
     await ui.ask("GET", ui.link())
     page = await ui.post("/sign-in/link")
     (link,) = page.read("#link")
-    assert page.tree.css("main svg path")
+    assert page.tree.css("main svg g rect")
     for status in (200, 403):
         ui.http.cookie_jar.clear()
         assert (await ui.ask("GET", link)).status == status

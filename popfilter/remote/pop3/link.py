@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from time import perf_counter, thread_time
+from time import perf_counter, process_time
 
 # Older measurements count half after so many bytes, or so many seconds of waiting.
 _HALF_LIFE_BYTES = 512 * 1024
@@ -53,7 +53,7 @@ class Link:
         self.busy_before_reply = self.busy
 
     def begin_wait(self) -> None:
-        self._began, self._computed = perf_counter(), thread_time()
+        self._began, self._computed = perf_counter(), process_time()
 
     def end_wait(self, size: int, *, for_status: bool) -> None:
         now = perf_counter()
@@ -61,7 +61,7 @@ class Link:
             self.round_trip = min(self.round_trip, now - self._asked)
         # Time that we spent on other work is not the link's fault.
         due = max(self._began, self._asked + self.round_trip)
-        seconds = max(now - due - (thread_time() - self._computed), 0.0)
+        seconds = max(now - due - (process_time() - self._computed), 0.0)
         weight = 0.5 ** (size / _HALF_LIFE_BYTES + seconds / _HALF_LIFE_SECONDS)
         self._recent_bytes = self._recent_bytes * weight + size
         self._recent_seconds = self._recent_seconds * weight + seconds

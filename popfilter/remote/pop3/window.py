@@ -33,7 +33,7 @@ _TOPS_IN_A_ROW = 12
 _SHARE = 0.08  # of the direct time, that may go on copies which turn out to be useless
 _LOGIN_ROUND_TRIPS = 4
 _UNNOTICED = 0.005  # seconds
-_JUDGING = 0.0002  # seconds saved by judging a copy while the client reads the last
+_JUDGING = 0.0005  # seconds saved by judging a copy while the client reads the last
 _DEPTH = 4  # round trips' worth of copies, behind which the client's next command may wait
 
 Copy = asyncio.Future[bytes | None]  # dot-stuffed, or None if it cannot be trusted
