@@ -41,6 +41,14 @@ async def owned(sql: Sql, config: Config) -> set[str]:
     return {FILTER, *(mailbox for (mailbox,) in known), *_configured(config)}
 
 
+async def removed_strangers(sql: Sql, config: Config) -> list[str]:
+    """Those that left mail behind."""
+    query = """SELECT mailbox FROM accounts
+        WHERE NOT delivered AND EXISTS (SELECT 1 FROM tallies WHERE account = mailbox)"""
+    mine = await owned(sql, config)
+    return [mailbox for (mailbox,) in await rows(sql, query) if mailbox not in mine]
+
+
 def identity(database: Database, config: Config, mailbox: str) -> str:
     """What its messages' IDs are made from. It outlasts edits, so no mail is recorded twice."""
     name = next((name for name, it in config.accounts.items() if it.mailbox == mailbox), None)

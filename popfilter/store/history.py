@@ -108,17 +108,23 @@ async def count(sql: Sql, chosen: Filter) -> int:
     return int(await value(sql, f"SELECT count(*) {fitting}", parameters))
 
 
-async def to_review(sql: Sql, *, unsure: bool, limit: int) -> list[Message]:
+def _to_review(ignored: Sequence[str]) -> str:
+    # A test of the account reads every row, so there is none unless it is needed.
+    return _TO_REVIEW + " AND account != ?" * len(ignored)
+
+
+async def to_review(sql: Sql, ignored: Sequence[str], *, unsure: bool, limit: int) -> list[Message]:
     """Junk verdicts that may have struck ham come first, and then the rest by doubt."""
-    page = f"""SELECT seq FROM messages WHERE {_TO_REVIEW} AND (verdict_id IS NULL) = ?
+    page = f"""SELECT seq FROM messages WHERE {_to_review(ignored)} AND (verdict_id IS NULL) = ?
         ORDER BY {_REVIEW_ORDER} LIMIT ?"""
     query = f"{_SELECT} WHERE seq IN ({page}) ORDER BY {_REVIEW_ORDER}"
-    return await values(sql, Message, query, [unsure, limit])
+    return await values(sql, Message, query, [*ignored, unsure, limit])
 
 
-async def waiting(sql: Sql) -> int:
-    """How many messages can still be reviewed."""
-    return int(await value(sql, f"SELECT count(*) FROM messages WHERE {_TO_REVIEW}"))
+async def waiting(sql: Sql, ignored: Sequence[str]) -> int:
+    """How many messages can still be reviewed, but for those of the ignored accounts."""
+    query = f"SELECT count(*) FROM messages WHERE {_to_review(ignored)}"
+    return int(await value(sql, query, ignored))
 
 
 async def has_mail(sql: Sql) -> bool:

@@ -44,7 +44,7 @@ class Point(Struct, frozen=True):
         return 100 - _stretched(self.strike_rate)
 
 
-class Label(Struct):
+class PointLabel(Struct):
     """Points in the same place share one."""
 
     x: float
@@ -55,7 +55,7 @@ class Label(Struct):
 
 class Scatter(Struct, frozen=True):
     points: list[Point]
-    labels: list[Label]
+    labels: list[PointLabel]
     across: list[Tick]
     up: list[Tick]
 
@@ -95,17 +95,17 @@ def scatter(points: Iterable[Point]) -> Scatter:
     )
 
 
-def _labels(points: list[Point]) -> list[Label]:
-    labels: list[Label] = []
+def _labels(points: list[Point]) -> list[PointLabel]:
+    labels: list[PointLabel] = []
     for number, it in sorted(enumerate(points, 1), key=lambda pair: pair[1].y):
         near = sorted((max(abs(o.x - it.x), abs(o.y - it.y)), n) for n, o in enumerate(labels))
         if near and near[0][0] < _SAME_PLACE:
             labels[near[0][1]].numbers.append(number)
         elif near and near[0][0] < _LABEL_ROOM:
             rightwards = labels[near[0][1]].x <= it.x < 100 - _LABEL_ROOM
-            labels.append(Label(it.x, it.y, [number], "right" if rightwards else "left"))
+            labels.append(PointLabel(it.x, it.y, [number], "right" if rightwards else "left"))
         else:
-            labels.append(Label(it.x, it.y, [number]))
+            labels.append(PointLabel(it.x, it.y, [number]))
     return labels
 
 

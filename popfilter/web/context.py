@@ -11,11 +11,10 @@ from msgspec import Meta, Struct
 
 from popfilter.invocation import command_line
 from popfilter.models import FieldError, PopfilterError
-from popfilter.service.reports import notices
 from popfilter.service.reports.history import MAX_ID
 from popfilter.web import forms, refusals
 from popfilter.web.refusals import Refusal
-from popfilter.web.site import Flash, Site, Visitor
+from popfilter.web.site import BrowserState, Flash, Site
 
 __all__ = ["Flash", "Id", "Ids", "Page", "PageContext", "PageNumber", "Response"]
 
@@ -47,8 +46,8 @@ class PageContext:
         return f"{self.user}:{self.token}"
 
     @property
-    def visitor(self) -> Visitor:
-        return self.site.visitors[self.token]
+    def state(self) -> BrowserState:
+        return self.site.browsers[self.token]
 
     def query(self, kind: type[S]) -> S:
         return forms.parsed(forms.typed(self.request.rel_url.raw_query_string), kind)
@@ -70,10 +69,10 @@ class PageContext:
         if self.signed_in:
             values["problems"] = self.services.problems()
             with contextlib.suppress(PopfilterError):  # this page may be about the database
-                values["notices"] = await notices.current(self.home) if code < 500 else []
+                values["notices"] = await self.services.notices() if code < 500 else []
             # A page that is keeping itself up to date must not take another tab's news.
             if "X-Refresh" not in self.request.headers:
-                values["flash"], refusal = self.visitor.take_news()
+                values["flash"], refusal = self.state.take_news()
         html = await self.site.templates.render(template, context=self, **values)
         if refusal:
             if not (refilled := refusals.shown_on(html, refusal)):
@@ -93,18 +92,19 @@ class PageContext:
         if isinstance(error, FieldError) and self.request.method == "POST":
             sentence, field = error.plain, error.setting or ""
         # The script leaves the form on the screen, and needs only the reason.
-        if "X-Script" in self.request.headers or not self._typed or self.came_from == "/":
+        can_go_back = self.signed_in and self._typed and self.came_from != "/"
+        if "X-Script" in self.request.headers or not can_go_back:
             return await self.error(400, _REFUSED, sentence, field)
         self._typed.pop("password", None)
         action = self.request.rel_url.raw_path_qs
-        self.visitor.refusal = Refusal(sentence, field, action, self._typed, self.came_from)
+        self.state.refusal = Refusal(sentence, field, action, self._typed, self.came_from)
         return self.redirect(self.came_from)
 
     async def done(self, news: str | Flash | None = None, to: str | None = None) -> Response:
         """Ends a POST: puts the change into effect, and goes back to the page that it came from."""
         await self.services.changed()
         if news:
-            self.visitor.flash = Flash(news) if isinstance(news, str) else news
+            self.state.flash = Flash(news) if isinstance(news, str) else news
         return self.redirect(to or self.came_from)
 
     def past_the_end(self, page: int, per_page: int, total: int) -> Response | None:

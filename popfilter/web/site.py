@@ -27,18 +27,18 @@ class Flash(Struct, frozen=True):
     link: tuple[str, str] | None = None  # its words and its address
 
 
-class Filed(Struct, frozen=True):
+class UndoStep(Struct, frozen=True):
     positions: range  # of its labels
     what: str  # like "filing 2 messages under spam"
 
 
-class Visitor:
-    """One signed-in browser."""
+class BrowserState:
+    """What is kept for one signed-in browser."""
 
     def __init__(self) -> None:
         self.flash: Flash | None = None
         self.refusal: Refusal | None = None
-        self.filed: deque[Filed] = deque(maxlen=_UNDO_STEPS)
+        self.undo_steps: deque[UndoStep] = deque(maxlen=_UNDO_STEPS)
         self.new_passwords: dict[str, tuple[str, float]] = {}  # by mailbox, with when it was made
 
     def take_news(self) -> tuple[Flash | None, Refusal | None]:
@@ -57,7 +57,7 @@ class Site:
         self.cookie = f"popfilter-{hashlib.sha256(folder).hexdigest()[:10]}"
         self.templates = Templates()
         self.users: WeakKeyDictionary[asyncio.Transport, str] = WeakKeyDictionary()
-        self.visitors: defaultdict[str, Visitor] = defaultdict(Visitor)  # by cookie
+        self.browsers: defaultdict[str, BrowserState] = defaultdict(BrowserState)  # by cookie
         self.oauth_flows: dict[str, OAuthFlow] = {}  # under way, by account name
         self.uploads = Uploads(services.home, services.changed)
         self.comparison = Comparison(services.home)

@@ -3,7 +3,7 @@
 from playwright.async_api import expect
 
 from popfilter.service.reports import history
-from popfilter.service.teaching import buckets
+from popfilter.service.teaching import buckets, review
 from tests.support.letters import INBOX, SPAM, mail
 from tests.support.web import button, record
 
@@ -96,7 +96,7 @@ async def test_a_second_press_does_not_confirm_a_page_that_nobody_has_seen(ui, p
     }""")
     await expect(page.get_by_text("30 messages not reviewed")).to_be_visible()
     await expect(button(page, "The rest are right")).to_be_enabled()
-    assert await history.waiting(ui.home) == 30
+    assert (await review.queue(ui.home)).waiting == 30
 
 
 async def test_with_ten_buckets_the_sender_can_be_read_and_the_pager_reached(ui, page):

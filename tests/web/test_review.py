@@ -56,6 +56,15 @@ async def test_a_new_account_is_pointed_out_and_left_out_until_the_owner_knows_i
     assert answer.values(REST)
 
 
+async def test_a_removed_strangers_mail_no_longer_fills_the_page(ui):
+    eve = Account("pop.odd.example", "eve")
+    await record(ui, ("mine", INBOX, 0.01))
+    await record(ui, *[("planted", SPAM, 0.7)] * 25, account=eve, known=False)
+    await ui.post("/account/remove", mailbox=eve.mailbox)
+    answer = await ui.get("/review")
+    assert answer.read(".subject, .heading p") == ["1 message not reviewed", "mine"]
+
+
 async def test_the_starter_is_announced_until_junk_is_confirmed(ui):
     numbers = await ui.deliver(*map(spam, range(30)), *map(ham, range(30)))
     assert "Running on the starter database" in (await ui.get("/review")).text

@@ -13,7 +13,6 @@ __all__ = ["Filter", "Message", "Sort", "StoreError"]
 
 MAX_ID = 2**53
 _CHUNK = 500
-_SCREENFUL = 20
 
 
 async def index_some(home: Home) -> bool:
@@ -48,22 +47,6 @@ async def everything(home: Home) -> AsyncIterator[Message]:
         for message in page:
             yield message
         before = page[-1].seq
-
-
-async def to_review(home: Home, batch: Sequence[int] = ()) -> list[Message]:
-    """A screenful, unsure ones first; or the same again, by their order of arrival."""
-    async with home.database.reading() as sql:
-        if batch:
-            return await history.some(sql, "seq", batch)
-        unsure = await history.to_review(sql, unsure=True, limit=_SCREENFUL)
-        # A backlog of unsure mail must not hide a good message that was called junk.
-        room = max(_SCREENFUL - len(unsure), _SCREENFUL // 2)
-        return unsure + await history.to_review(sql, unsure=False, limit=room)
-
-
-async def waiting(home: Home) -> int:
-    async with home.database.reading() as sql:
-        return await history.waiting(sql)
 
 
 async def has_mail(home: Home) -> bool:

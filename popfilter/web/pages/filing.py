@@ -4,12 +4,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from popfilter.models import Bucket, Method, PopfilterError
-from popfilter.service.reports import history
-from popfilter.service.teaching import buckets, labelling, magnets, review
+from popfilter.models import Bucket, PopfilterError
+from popfilter.service.teaching import buckets, labelling, review
 from popfilter.service.teaching.labelling import Change
 from popfilter.web.context import Flash, Id, Ids, PageContext, Response
-from popfilter.web.site import Filed
+from popfilter.web.site import UndoStep
 from popfilter.web.templating import count
 
 _QUICK = 4  # buckets that have a button in every row
@@ -67,8 +66,9 @@ async def file(context: PageContext) -> Response:
     text = f"Filed {what}." if change.positions else f"Already filed under {name}."
     if change.untrainable:
         text += " Where the text is gone, that counts but teaches nothing."
-    link = await _overruled_magnet(context, form)
-    if link:
+    link = None
+    if magnet_id := await review.overruled_magnet(context.home, form.id, form.bucket):
+        link = "Edit the magnet", f"/magnets?edit={magnet_id}"
         text += " A magnet put it elsewhere, and will do so again."
     return await context.done(undoable(context, change, text, f"filing {what}", link), form.back)
 
@@ -77,18 +77,10 @@ def undoable(
     context: PageContext, change: Change, text: str, what: str, link: tuple[str, str] | None = None
 ) -> Flash:
     if change.positions:
-        context.visitor.filed.append(Filed(change.positions, what))
+        context.state.undo_steps.append(UndoStep(change.positions, what))
     if change.dropped:
         text += f" {count(change.dropped, 'old example')} made room."
     return Flash(text, change.positions or None, link)
-
-
-async def _overruled_magnet(context: PageContext, form: Filing) -> tuple[str, str] | None:
-    wrong = {m.id for m in await magnets.current(context.home) if m.bucket_id != form.bucket}
-    for message in await history.some(context.home, form.id) if wrong else []:
-        if message.method is Method.MAGNET and message.magnet_id in wrong:
-            return "Edit the magnet", f"/magnets?edit={message.magnet_id}"
-    return None
 
 
 async def confirm_the_rest(context: PageContext) -> Flash | None:
@@ -104,7 +96,7 @@ async def confirm(context: PageContext) -> Response:
 
 async def undo(context: PageContext) -> Response:
     """Every Undo takes back one change, and uncovers what was there before it."""
-    form, filed = await context.form(Undoing), context.visitor.filed
+    form, steps = await context.form(Undoing), context.state.undo_steps
     if form.id or form.stop:
         undone = await (
             labelling.undo_latest(context.home, form.id)
@@ -112,8 +104,8 @@ async def undo(context: PageContext) -> Response:
             else labelling.undo(context.home, range(form.start, form.stop))
         )
         return await context.done("Undone." if undone else "That was undone already.", form.back)
-    while filed:
-        latest = filed.pop()
+    while steps:
+        latest = steps.pop()
         if await labelling.undo(context.home, latest.positions):
             return await context.done(f"Undone: {latest.what}.")
     return await context.done("There is nothing more to undo.")

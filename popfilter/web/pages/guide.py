@@ -44,7 +44,7 @@ async def client(context: PageContext) -> Response:
 
 def _new_password(context: PageContext, entry: Entry) -> str:
     """Only in memory, for the browser that asked for it, until the mail client has used it."""
-    kept = context.visitor.new_passwords
+    kept = context.state.new_passwords
     password, made_at = kept.get(entry.status.mailbox, ("", 0))
     used = (entry.status.fetched_at or 0) > made_at
     if used or entry.grant_problem or time.time() > made_at + _PASSWORD_SECONDS:
@@ -76,5 +76,5 @@ async def finish_oauth(context: PageContext) -> Response:
         return context.redirect(link("/setup/oauth", name=name))
     if flow:
         del context.site.oauth_flows[name]
-        context.visitor.new_passwords[account.mailbox] = await flow.finish(), time.time()
+        context.state.new_passwords[account.mailbox] = await flow.finish(), time.time()
     return await context.done(to=link("/setup/client", name=name))

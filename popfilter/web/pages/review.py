@@ -15,14 +15,15 @@ class Wanted(Struct):
 
 async def show(context: PageContext) -> Response:
     batch = [int(seq) for seq in context.query(Wanted).batch.split("-") if seq]
-    messages = await history.to_review(context.home, batch)
+    queue = await review.queue(context.home, batch)
+    messages = queue.messages
     return await context.page(
         "review.html",
         messages=messages,
         choices=await choices(context),
         batch="-".join(str(m.seq) for m in messages),
         rest=await review.confirmable(context.home, messages),
-        waiting=await history.waiting(context.home),
+        waiting=queue.waiting,
         accounts=await account_list.read(context.home),
-        has_mail=await history.has_mail(context.home),
+        has_mail=bool(messages) or await history.has_mail(context.home),
     )

@@ -9,7 +9,6 @@ from popfilter.config import EngineName
 from popfilter.models import PopfilterError
 from popfilter.service.accounts import account_list
 from popfilter.service.admin import autostart, preferences, upkeep
-from popfilter.service.reports import notices
 from popfilter.web.context import Id, PageContext, Response
 from popfilter.web.templating import link
 
@@ -81,5 +80,5 @@ async def set_autostart(context: PageContext) -> Response:
 
 
 async def dismiss(context: PageContext) -> Response:
-    await notices.dismiss(context.home, (await context.form(One)).id)
+    await context.services.dismiss((await context.form(One)).id)
     return await context.done()
