@@ -24,6 +24,7 @@ def explain(place: Place, path: Path) -> None:
 
     Example: popfilter explain offer.eml
     """
+    from popfilter.engine.policy.decision import REASONS
     from popfilter.service.learning.learner import current_judge
 
     content = one_message(path)
@@ -36,19 +37,20 @@ def explain(place: Place, path: Path) -> None:
     elif verdict.method is Method.OFF:
         say("Classifying is switched off.")
     else:
-        if judge.model.on_starter:
-            say("Until you have confirmed some junk, nothing is called spam.")
+        say(REASONS[verdict.reason])
         _show(judge.explain(content), judge)
 
 
 def _show(explanation: "Explanation", judge: "Judge") -> None:
     say(f"Log-odds of junk: {explanation.log_odds:+.2f}, the sum of these.")
     clues = explanation.clues
-    towards = _show_clues("Towards junk", [c for c in clues if c.weight > 0])
-    away = _show_clues("Away from junk", [c for c in clues if c.weight < 0])
+    shown = _show_clues("Towards junk", [c for c in clues if c.weight > 0])
+    shown += _show_clues("Away from junk", [c for c in clues if c.weight < 0])
     say()
     say("The rest")
-    weaker = sum(clue.weight for clue in clues) - towards - away
+    # The weaker words take up the rounding, so that the printed figures add up.
+    parts = [*shown, *explanation.remainder.values()]
+    weaker = round(explanation.log_odds, 2) - sum(round(weight, 2) for weight in parts)
     for name, weight in {"weaker words": weaker, **explanation.remainder}.items():
         say(f"  {weight:+7.2f}  {name}")
     if explanation.chosen and explanation.runner_up:
@@ -57,15 +59,18 @@ def _show(explanation: "Explanation", judge: "Judge") -> None:
         _show_clues(f"For {first} rather than {second}", favouring)
 
 
-def _show_clues(title: str, clues: list["Clue"]) -> float:
-    """Returns the weight of those shown."""
+def _show_clues(title: str, clues: list["Clue"]) -> list[float]:
+    """Returns the weights of those shown."""
+    from popfilter.engine.features.clues import in_words
+
     shown = clues[:_CLUES_SHOWN]
     if shown:
         say()
         say(title)
     for clue in shown:
-        say(f"  {clue.weight:+7.2f}  {clue.text} ({clue.place})")
-    return sum(clue.weight for clue in shown)
+        name, where = in_words(clue)
+        say(f"  {clue.weight:+7.2f}  {name}" + (f" ({where})" if where else ""))
+    return [clue.weight for clue in shown]
 
 
 @command("filter")

@@ -3,23 +3,36 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from popfilter.engine.features.extraction import Batch, Group
+from popfilter.engine.features.tokens import Hashes, Indices
+from popfilter.engine.results import Floats
 
-SMOOTHING = 1.0
 DAMPING = 0.6
 BUCKET_GAIN = 0.8
 BUCKET_TRUST = 0.9
 
 
-def junk_weights(in_junk: Floats, all_junk: float, in_ham: Floats, all_ham: float) -> Floats:
-    """Each word's part in evidence that runs from −1 to 1, whatever the message's length."""
+def words_of(batch: Batch, first: Group = Group.WORDS) -> tuple[Hashes, Indices]:
+    """The keys from the `first` group to the words of the text, and the message that has each."""
+    starts = batch.edges[:, first]
+    sizes = batch.edges[:, Group.WORDS + 1] - starts
+    owners = np.arange(len(batch)).repeat(sizes)
+    places = np.arange(len(owners)) + (starts + sizes - sizes.cumsum()).take(owners)
+    return batch.keys.take(places), owners
+
+
+def log_ratios(in_junk: Floats, all_junk: float, in_ham: Floats, all_ham: float) -> Floats:
     all_junk, all_ham = all_junk + 1, all_ham + 1
-    floor = SMOOTHING / math.sqrt(all_junk * all_ham)
-    ratios = np.log((in_junk / all_junk + floor) / (in_ham / all_ham + floor))
-    known = np.count_nonzero(ratios)
-    weights: Floats = ratios / (np.abs(ratios).sum() + DAMPING * known + 3)
+    floor = 1 / math.sqrt(all_junk * all_ham)
+    ratios: Floats = np.log((in_junk / all_junk + floor) / (in_ham / all_ham + floor))
+    return ratios
+
+
+def junk_weights(ratios: Floats, owners: Indices) -> Floats:
+    """Each word's part in evidence that runs from −1 to 1, whatever its message's length."""
+    strengths = np.bincount(owners, np.abs(ratios) + DAMPING * (ratios != 0))
+    weights: Floats = ratios / (strengths.take(owners) + 3)
     return weights
 
 

@@ -1,15 +1,37 @@
 """What a model answers."""
 
 from enum import StrEnum
+from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 
-from popfilter.models import Verdict
+from popfilter.models import Reason, Verdict
+
+Floats = NDArray[np.floating[Any]]
+
+
+class Scoring(NamedTuple):
+    """One scorer's log-odds of junk for a batch, and the part that each feature has in them."""
+
+    log_odds: Floats
+    keys: NDArray[np.uint32]
+    weights: Floats
+
+
+class Assessment(Struct, frozen=True):
+    """All that a model makes of a message. No cut-off has had a say."""
+
+    log_odds: float  # of junk
+    reason: Reason
+    good: dict[int, float]  # each good bucket's chance if the message is good, by bucket id
+    junk: dict[int, float]
 
 
 class Judgement(Struct, frozen=True):
     verdict: Verdict
-    log_odds: float  # of junk; unclipped, even while the score is held below the spam cut-off
+    log_odds: float  # of junk
     shares: dict[int, float]  # probability by bucket id
 
 
@@ -25,7 +47,6 @@ class Clue(Struct, frozen=True):
     text: str  # in lower case
     place: Place
     weight: float  # in log-odds
-    known: bool = False  # the word look-up has counts for it
 
 
 class Explanation(Struct, frozen=True):

@@ -54,3 +54,28 @@ def test_a_bad_index_gets_one_sentence(popfilter, tmp_path, content, said):
     if content is not None:
         (tmp_path / "index").write_text(content)
     assert said in popfilter.error("evaluate", tmp_path / "index")
+
+
+def test_a_user_who_files_only_spam_is_served_by_the_mail_left_alone(popfilter, tmp_path):
+    index = write_index(tmp_path, (["ham"] * 4 + ["spam"]) * 168)
+    habit = ["evaluate", index, "--starter", "--habit", "files-spam", "--orders", "1"]
+    (it,) = popfilter.json(*habit)[0]["results"]
+    assert (it["spam"], it["ham"]) == (144, 576)
+    assert it["hit_rate"] > 0.9 > 0.005 > it["strike_rate"]
+    (tmp_path / "off.toml").write_text("[classifier]\nlearn_left_alone = false\n")
+    (it,) = popfilter.json(*habit, "--config", tmp_path / "off.toml")[0]["results"]
+    assert it["hit_rate"] < 0.1
+
+
+def test_new_buckets_get_more_of_their_mail_with_each_correction(popfilter, tmp_path):
+    index = write_index(tmp_path, ["ham"] * 120 + ["work", "club"] * 32)
+    results = popfilter.json("evaluate", index, "--habit", "new-buckets")[0]["results"]
+    filed = [it["others_filed"] for it in results]
+    assert filed == sorted(set(filed))
+    assert min(it["inbox_kept"] for it in results) > 0.9
+
+
+@pytest.mark.parametrize("habit", ["casual", "new-buckets", "noisy-folders"])
+def test_a_habit_says_what_mail_it_lacks(popfilter, tmp_path, habit):
+    index = write_index(tmp_path, ["ham", "spam"])
+    assert "This habit needs" in popfilter.error("evaluate", index, "--habit", habit)

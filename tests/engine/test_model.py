@@ -1,15 +1,14 @@
-import io
 import math
 import pickle
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from popfilter.engine.model import Model
+from popfilter.engine.policy.decision import decide
 from popfilter.mail.extract import extract
-from popfilter.models import Bucket
+from popfilter.models import Bucket, LabelSource, Reason
 from popfilter.service.learning.starter import load_starter
 from tests.support.corpus import (
     BUCKETS,
@@ -18,6 +17,7 @@ from tests.support.corpus import (
     SPAM,
     WORK,
     judge,
+    judge_all,
     letter,
     mixed,
     run_of,
@@ -29,19 +29,13 @@ from tests.support.corpus import (
 
 both_engines = pytest.mark.parametrize("engine", ["margin", "graham"])
 STARTER = load_starter()
+FOLDER, LEFT_ALONE = LabelSource.FOLDER, LabelSource.LEFT_ALONE
 PROBES = [message for message, _ in run_of(SPAM, 3, 9000) + run_of(WORK, 3, 9000)]
 
 
 def scores(model, buckets=BUCKETS):
     judged = [judge(model, probe, buckets) for probe in PROBES]
     return [(it.log_odds, [share for share in it.shares.values() if share]) for it in judged]
-
-
-def saved_and_loaded(model, starter=None):
-    file = io.BytesIO()
-    np.savez(file, **model.state())
-    file.seek(0)
-    return Model.restore(model.engine, dict(np.load(file, allow_pickle=False)), starter)
 
 
 @both_engines
@@ -65,7 +59,7 @@ def test_an_empty_model_passes_mail_to_the_oldest_ham_bucket():
 @both_engines
 def test_without_a_junk_bucket_everything_is_filed(engine):
     verdict = judge(trained(mixed(20), engine), PROBES[0], {1: INBOX}).verdict
-    assert (verdict.bucket, round(verdict.score, 6)) == (INBOX, 0)
+    assert (verdict.bucket, verdict.reason, verdict.doubt) == (INBOX, Reason.NO_JUNK_BUCKET, 0)
 
 
 @both_engines
@@ -84,9 +78,12 @@ def test_the_verdict_follows_the_score_and_the_cutoffs(one, other, hams):
     model = trained(run_of(SPAM, 12) + run_of(INBOX, hams), starter=STARTER)
     for probe in PROBES:
         judged = judge(model, probe, cutoffs=(low, high))
-        score = judged.verdict.score
-        assert judged.verdict.junk == (score >= high)
-        assert (judged.verdict.bucket is None) == (low < score < high)
+        verdict = judged.verdict
+        assert verdict.score == judge(model, probe).verdict.score
+        assert verdict.reason == (Reason.UNTRAINED if hams < 3 else Reason.SCORE)
+        assert verdict.junk == (verdict.score >= high and hams >= 3)
+        band = "junk" if verdict.junk else "good" if verdict.bucket else "unsure"
+        assert band == decide(verdict.score, verdict.reason, low, high)
         assert sum(judged.shares.values()) == pytest.approx(1)
 
 
@@ -111,20 +108,19 @@ def test_mail_that_is_half_spam_scores_between_the_two_kinds():
 @pytest.mark.parametrize("ham_first", [True, False])
 def test_much_spam_and_little_ham_strikes_no_ham(starter, hams, ham_first):
     runs = [run_of(SPAM, 200), run_of(INBOX, hams)]
-    model = trained(runs[ham_first] + runs[not ham_first], starter=starter)
+    model = trained(runs[ham_first] + runs[not ham_first], source=FOLDER, starter=starter)
     assert SPAM not in verdicts(model, INBOX)
-    assert model.ham_wanted == 25 - hams
 
 
 @pytest.mark.parametrize("order", [(INBOX, SPAM), (SPAM, INBOX)], ids=["inbox first", "junk first"])
 def test_one_whole_folder_after_the_other_classifies_well(order):
-    model = trained(run_of(order[0], 1200) + run_of(order[1], 600))
+    model = trained(run_of(order[0], 1200) + run_of(order[1], 600), source=FOLDER)
     assert verdicts(model, INBOX) == [INBOX] * 100
     assert verdicts(model, SPAM).count(SPAM) >= 97
 
 
 def test_ham_folders_trained_in_turn_do_not_overwrite_each_other():
-    model = trained(run_of(INBOX, 300) + run_of(WORK, 300) + run_of(CLUB, 300))
+    model = trained(run_of(INBOX, 300) + run_of(WORK, 300) + run_of(CLUB, 300), source=FOLDER)
     for bucket in (INBOX, WORK, CLUB):
         assert verdicts(model, bucket).count(bucket) >= 95
 
@@ -144,7 +140,9 @@ def test_one_correction_moves_the_message_and_the_next_like_it(engine, count, ch
     model = trained(mixed(count, (INBOX, SPAM, WORK)) + habit, engine, starter=STARTER)
     teach(model, [(issue(10), chosen)])
     buckets = BUCKETS | {chosen.id: chosen}
-    assert [judge(model, issue(n), buckets).verdict.bucket for n in (10, 11)] == [chosen] * 2
+    for cutoffs in ((0.3, 0.6), (0.01, 0.99)):
+        judged = judge_all(model, [issue(10), issue(11)], buckets, cutoffs)
+        assert [it.verdict.bucket for it in judged] == [chosen] * 2
     if count > 1:
         assert verdicts(model, INBOX).count(INBOX) >= 90
 
@@ -162,29 +160,86 @@ def test_one_correction_rescues_ham_that_looks_like_spam(engine):
     assert [judge(model, offer(number)).verdict.bucket for number in (1, 2)] == [INBOX] * 2
 
 
-def test_a_sender_alone_sets_no_precedent():
+def test_a_sender_alone_makes_no_near_duplicate():
     model = trained([*mixed(60), (letter("inbox", 1, sender="ann@example.com"), INBOX)])
     forged = letter("spam", 999, sender="ann@example.com", body=" ".join(vocabulary("spam")[:60]))
     assert judge(model, forged).verdict.junk
 
 
-@both_engines
-@given(
-    st.lists(st.tuples(st.sampled_from([*BUCKETS.values()]), st.integers(1, 25)), max_size=5),
-    st.data(),
+RUNS = st.tuples(
+    st.sampled_from([*BUCKETS.values()]), st.integers(1, 25), st.sampled_from(LabelSource)
 )
+
+
+@both_engines
+@given(st.lists(RUNS, max_size=5), st.data())
 @settings(max_examples=12)
-def test_stopping_and_restoring_changes_nothing(engine, runs, data):
-    examples = [e for n, (bucket, size) in enumerate(runs) for e in run_of(bucket, size, 100 * n)]
-    stop = data.draw(st.integers(0, len(examples)))
-    straight = trained(examples, engine, starter=STARTER)
-    first = trained(examples[:stop], engine, starter=STARTER)
+def test_stopping_and_loading_changes_nothing(engine, runs, data):
+    def through(model, some):
+        for bucket, size, source in some:
+            teach(model, run_of(bucket, size), source)
+        return model
+
+    stop = data.draw(st.integers(0, len(runs)))
+    straight = through(Model(engine, starter=STARTER), runs)
+    first = through(Model(engine, starter=STARTER), runs[:stop])
     scores(first)
     first.explain(extract(PROBES[0]), BUCKETS)
-    for resumed in (saved_and_loaded(first, STARTER), pickle.loads(pickle.dumps(first)), first):
-        teach(resumed, examples[stop:])
+    for resumed in (Model.load(first.dump(), STARTER), pickle.loads(pickle.dumps(first)), first):
+        through(resumed, runs[stop:])
         assert scores(resumed) == scores(straight)
-        np.testing.assert_equal(resumed.state(), straight.state())
+        assert resumed.dump() == straight.dump()
+
+
+def test_a_damaged_model_is_refused():
+    saved = trained(mixed(3)).dump()
+    for damaged in (b"", saved[:-1], saved[:9000] + b"\xff" + saved[9001:]):
+        with pytest.raises(ValueError, match=r"checksum|truncated"):
+            Model.load(damaged, None)
+
+
+@both_engines
+def test_a_batch_gets_the_scores_that_its_messages_get_alone(engine):
+    model = trained(mixed(20, BUCKETS.values()), engine, FOLDER, starter=STARTER)
+    mail = [b"", *PROBES, b"Subject: a\n", letter("work", 1), b""]
+    assert judge_all(model, mail) == [judge(model, message) for message in mail]
+
+
+@both_engines
+def test_a_label_takes_back_what_was_learned_of_a_message_left_alone(engine):
+    missed = [(letter("spam", n, body=f"zebra {vocabulary('spam')[n]}"), INBOX) for n in (1, 2)]
+    model = teach(trained(mixed(10), engine), missed, LEFT_ALONE)
+    assert (model.left_alone, model.word("zebra", BUCKETS).counts[INBOX.id]) == (2, 2)
+    teach(model, [(message, SPAM) for message, _ in missed])
+    assert model.left_alone == 0
+    assert model.word("zebra", BUCKETS).counts == {1: 0, 2: 2, 3: 0, 4: 0}
+    assert judge(model, letter("common", 1, body="zebra")).log_odds > 0
+
+
+@pytest.mark.parametrize("source", [LEFT_ALONE, FOLDER])
+def test_weaker_examples_never_outweigh_a_correction(source):
+    model = teach(trained(mixed(20)), [(issue(0), SPAM)])
+    teach(model, [(issue(number), INBOX) for number in range(1, 12)], source)
+    assert judge(model, issue(0)).verdict.junk
+
+
+@pytest.mark.parametrize("left_alone", [60, 0])
+def test_new_buckets_with_three_examples_leave_the_inbox_its_mail(left_alone):
+    lying = [*run_of(INBOX, left_alone), *mixed(left_alone // 6, (WORK, CLUB))[6:]]
+    model = trained(mixed(1, [WORK]), starter=STARTER)
+    teach(model, [(message, INBOX) for message, _ in lying], LEFT_ALONE)
+    teach(model, mixed(3, (WORK, CLUB))[1:])
+    assert verdicts(model, INBOX).count(INBOX) >= 90
+    teach(model, mixed(9, (WORK, CLUB))[6:])
+    assert verdicts(model, WORK).count(WORK) >= 25
+
+
+def test_junk_that_lies_in_an_inbox_folder_does_little_harm():
+    inbox = run_of(INBOX, 200)
+    for place, (stray, _) in enumerate(run_of(SPAM, 20, 500)):
+        inbox.insert(10 * place, (stray, INBOX))
+    model = trained(inbox + run_of(SPAM, 180), source=FOLDER)
+    assert verdicts(model, SPAM).count(SPAM) >= 95
 
 
 @both_engines
@@ -199,8 +254,7 @@ def test_scores_do_not_depend_on_ids_names_or_empty_buckets(engine):
 @both_engines
 def test_the_state_holds_no_text(engine):
     model = trained([(letter("inbox", 1, body="confidential diagnosis"), INBOX)], engine)
-    everything = b"".join(array.tobytes() for array in model.state().values())
-    assert not any(part in everything for part in (b"confid", b"diagno", b"example"))
+    assert not any(part in model.dump() for part in (b"confid", b"diagno", b"example."))
 
 
 def test_a_hundred_buckets_are_told_apart_in_a_small_state():
@@ -210,7 +264,7 @@ def test_a_hundred_buckets_are_told_apart_in_a_small_state():
         judge(model, letter(b.name, 99), buckets).verdict.bucket == b for b in buckets.values()
     ]
     assert sum(filed) >= 90
-    assert sum(array.nbytes for array in model.state().values()) < 45e6
+    assert len(model.dump()) < 45e6
 
 
 @both_engines

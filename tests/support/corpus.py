@@ -4,9 +4,11 @@ from functools import cache
 from itertools import accumulate
 from random import Random
 
-from popfilter.engine.model import Model
+from popfilter.config import Classifier
+from popfilter.engine.model import Example, Model, features, features_of
+from popfilter.engine.policy.decision import judgement
 from popfilter.mail.extract import extract
-from popfilter.models import Bucket
+from popfilter.models import Bucket, LabelSource
 
 INBOX, SPAM = Bucket(1, "inbox", junk=False), Bucket(2, "spam", junk=True)
 WORK, CLUB = Bucket(3, "work", junk=False), Bucket(4, "club", junk=False)
@@ -42,9 +44,11 @@ def letter(topic, number, *, sender=None, body=None):
     ).encode()
 
 
-def teach(model, examples):
-    for message, bucket in examples:
-        model.learn(model.features(extract(message)), bucket)
+def teach(model, examples, source=LabelSource.CORRECTION):
+    model.train(
+        Example(features(model.engine, extract(message)), bucket, source)
+        for message, bucket in examples
+    )
     return model
 
 
@@ -56,14 +60,21 @@ def mixed(count, buckets=(INBOX, SPAM)):
     return [(letter(bucket.name, number), bucket) for number in range(count) for bucket in buckets]
 
 
-def trained(examples, engine="margin", **options):
-    return teach(Model(engine, **options), examples)
+def trained(examples, engine="margin", source=LabelSource.CORRECTION, **options):
+    return teach(Model(engine, **options), examples, source)
+
+
+def judge_all(model, messages, buckets=BUCKETS, cutoffs=(0.3, 0.6)):
+    config = Classifier(ham_cutoff=cutoffs[0], spam_cutoff=cutoffs[1])
+    batch = features_of(model.engine, [extract(message) for message in messages])
+    return [judgement(it, buckets, config) for it in model.assess(batch, buckets)]
 
 
 def judge(model, message, buckets=BUCKETS, cutoffs=(0.3, 0.6)):
-    return model.judge(model.features(extract(message)), buckets, *cutoffs)
+    return judge_all(model, [message], buckets, cutoffs)[0]
 
 
 def verdicts(model, bucket, count=100):
     """The buckets that fresh mail on one topic goes to."""
-    return [judge(model, message).verdict.bucket for message, _ in run_of(bucket, count, 10**6)]
+    fresh = [message for message, _ in run_of(bucket, count, 10**6)]
+    return [it.verdict.bucket for it in judge_all(model, fresh)]

@@ -1,9 +1,8 @@
 """Paul Graham's method, from "A Plan for Spam"."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from popfilter.engine.results import Floats
 
 DECIDING_TOKENS = 15
 SUREST = 0.99

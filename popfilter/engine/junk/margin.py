@@ -1,157 +1,182 @@
-"""Junk or ham: Bayesian token weights, corrected by margin training.
+"""Junk or ham: Bayesian evidence, corrected by margin training.
 
-Each feature is scaled by the size of its Bayesian log-ratio, each group of features is brought to
-a set length, and a passive-aggressive update moves every example to its own side of a margin. The
-score adds the Bayesian evidence itself to that margin.
-
-Per cents in comments, here and in the trainer, are of 1−ROCA over two corpora in several orders.
+Each feature is scaled by the size of its Bayesian log-ratio, and each group of features is brought
+to a set length. An example that is not yet on its own side of the margin is counted, and a
+passive-aggressive step moves it there. `benchmarks/mechanisms.py` shows what each constant earns.
 """
 
 import math
-from operator import sub
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
-from popfilter.engine.features.extraction import Features, Group, slots
-from popfilter.engine.features.tokens import Indices
-from popfilter.engine.state import State
-
-Floats = NDArray[np.float32]
+from popfilter.engine.examples import Example, Kept, Sample
+from popfilter.engine.features.extraction import Batch, Features, Group, slots
+from popfilter.engine.features.tokens import Hashes, Indices
+from popfilter.engine.results import Floats, Scoring
 
 BITS = 19  # 21 ranks no better, and 18 ranks 4% worse
-SMOOTHING = 0.18
-LEAST_SCALE = 0.25  # lets a feature be learned before its counts say anything
-BAYES_DAMPING = 0.45
-BAYES_SHARE = 1.9  # 25% better than the margin alone
-BAYES_IN_TRAINING = 0.4
-SOFTNESS = 0.4
-# Header and text must each come near the margin alone (12% better), so that one cannot outvote
-# the other on a mailing list that carries both spam and ham.
+SMOOTHING = 0.1
+LEAST_SCALE = 0.5  # lets a feature be learned before its counts say anything
+BAYES = 1.0  # the say of the counts beside the margin
+# Header and text must each reach the margin alone, so that one cannot outvote the other on a
+# mailing list that carries both spam and ham.
 SEPARATENESS = 0.5
+KEPT = 500  # examples of each kind
+REPLAYS = 2  # of the other kind after a hard example, beside one of its own
+# Junk lies about in inboxes. A weak ham example that looks this much like junk is passed over.
+DOUBT = 0.45
+DOUBT_AFTER = 20  # counted examples of each kind
+PROBES = 32  # of each kind, to find the middle between the two
+SETTLING = 0.9  # what each hard label leaves of a folder's pull
 
 
 class Role(NamedTuple):
     length: float  # in the margin
     say: float  # in the Bayesian evidence, where the header's many correlated features mislead
-    in_text: bool
+    in_text: bool = False
 
 
-_ROLES = {
-    Group.HEADER_PAIRS: Role(1.55, 0.13, False),
-    Group.FIELD_ORDER: Role(0.75, 0.13, False),
-    Group.HEADER_WORDS: Role(0.45, 0.13, False),
-    Group.EVIDENCE: Role(0.45, 0.3, False),
-    Group.MARKUP: Role(0.3, 0.3, True),
-    Group.WORDS: Role(0.85, 1.25, True),
-    Group.TEXT_GRAMS: Role(1.0, 0.75, True),
-    Group.TITLE_GRAMS: Role(0.3, 0.45, False),
+ROLES = {
+    Group.HEADER_PAIRS: Role(1.2, 0.25),
+    Group.FIELD_ORDER: Role(0.6, 0.25),
+    Group.HEADER_WORDS: Role(0.45, 0.25),
+    Group.EVIDENCE: Role(0.6, 0.45),
+    Group.MARKUP: Role(0.3, 0.25, in_text=True),
+    Group.WORDS: Role(1.1, 1.25, in_text=True),
+    Group.TEXT_GRAMS: Role(1.2, 0.75, in_text=True),
+    Group.TITLE_GRAMS: Role(0.3, 0.45),
+    Group.SUBJECT: Role(0.1, 0.1, in_text=True),
+    Group.PEOPLE_GRAMS: Role(0.1, 0.1),
+    Group.THREAD: Role(0.1, 0.1),
 }
-_LENGTH = math.hypot(*(role.length for role in _ROLES.values()))
-_GROUPS = [(length / _LENGTH, say, int(in_text)) for length, say, in_text in _ROLES.values()]
-_MOST_COUNTED = np.iinfo(np.uint16).max - 1
+_LENGTHS, _SAYS, _IN_TEXT = np.array([ROLES[group] for group in Group]).T
+_LENGTHS /= math.hypot(*_LENGTHS)
+_VIEWS = np.array([1 - _IN_TEXT, _IN_TEXT])  # which groups the header has, and which the text
+_MOST_COUNTED = np.iinfo(np.uint16).max
 
 
-class Reading(Struct, frozen=True):
-    """One message against the table as it is now."""
+class _Reading(NamedTuple):
+    """A batch against the table as it is now."""
 
+    # These have a value for each feature.
     rows: Indices
-    sizes: list[int]  # of the groups
-    scales: Floats
     ratios: Floats
-    lengths: list[float]  # what brings each group's scales to its length
-    says: list[float]  # what turns each group's ratios into Bayesian evidence
-    margins: list[float]  # of the header and of the text
-    reach: list[float]  # the squared length of each
-    bayes: float
-    novelty: float  # the share of features that were never counted
+    scales: Floats
+    learned: Floats
+    # These have a row for each message and a column for each group.
+    sizes: Indices
+    lengths: Floats  # what brings a group's scales to its length
+    says: Floats  # what turns a group's ratios into Bayesian evidence
+    margins: Floats
+    bayes: Floats
 
-    @property
-    def evidence(self) -> float:
-        return sum(self.margins) + BAYES_SHARE * self.bayes
-
-    def is_hard(self, junk: bool) -> bool:
-        return (sum(self.margins) + BAYES_IN_TRAINING * self.bayes) * (1 if junk else -1) < 1
+    def evidence(self) -> Floats:
+        evidence: Floats = (self.margins + self.bayes).sum(axis=1)
+        return evidence
 
 
-class Margin:
-    def __init__(self) -> None:
-        # A row is a count in ham, a count in junk and a weight, in eight bytes that one read gets.
-        self._table = np.zeros(1 << BITS, np.uint64)
-        self._counted = [0, 0]
+class Margin(Struct, dict=True):
+    # A row is a count in ham, a count in junk and a weight, in eight bytes that one read gets.
+    table: NDArray[np.uint64] = field(default_factory=lambda: np.zeros(1 << BITS, np.uint64))
+    counted: list[int] = field(default_factory=lambda: [0, 0])  # ham and junk, here and below
+    samples: tuple[Sample, Sample] = field(default_factory=lambda: (Sample(), Sample()))
+    pull: float = 0.0  # 1 after an example from a folder, fading as labels follow
 
-    def read(self, features: Features) -> Reading:
-        edges = features.edges[: len(_GROUPS) + 1]
-        rows = slots(features.keys[: edges[-1]], BITS)
-        found = self._table.take(rows)
-        hams, junks = self._counted[0] + 1, self._counted[1] + 1
-        floor = SMOOTHING * math.sqrt(junks / hams)
-        counts = found.view(np.uint16).astype(np.float32)
-        in_ham, in_junk = counts[0::4], counts[1::4]
+    def score(self, batch: Batch) -> Scoring:
+        """In margins: training puts ham below −1 and junk above 1."""
+        it = self._read(batch.keys, batch.edges)
+        lengths, says = (x.ravel().repeat(it.sizes.ravel()) for x in (it.lengths, it.says))
+        weights = it.learned * lengths + it.ratios * says
+        return Scoring(it.evidence() - self._middle, batch.keys, weights)
 
-        # The last column lets an empty last group be summed.
-        terms = np.zeros((5, len(rows) + 1), np.float32)
-        ratios, strengths = terms[0, :-1], terms[1, :-1]
-        np.log((in_junk + floor) / (in_ham * (junks / hams) + floor), out=ratios)
-        scales = np.add(np.abs(ratios, out=strengths), LEAST_SCALE, dtype=np.float32)
-        np.square(scales, out=terms[2, :-1])
-        np.multiply(scales, found.view(np.float32)[1::2], out=terms[3, :-1])
-        np.sign(in_ham + in_junk, out=terms[4, :-1])
-        sums = np.add.reduceat(terms, edges[:-1], axis=1).T.tolist()
+    @cached_property
+    def _middle(self) -> float:
+        """A folder is a long run of one kind, which pulls every score its way."""
+        probes = [[it.features for it in sample.kept[:PROBES]] for sample in self.samples]
+        if self.pull < 0.05 or not all(probes):
+            return 0.0
+        batches = map(Batch.of, probes)
+        ham, junk = (np.median(self._read(it.keys, it.edges).evidence()) for it in batches)
+        return self.pull * float(ham + junk) / 2
 
-        sizes = [*map(sub, edges[1:], edges)]
-        lengths, says = [0.0] * len(sizes), [0.0] * len(sizes)
-        margins, reach = [0.0, 0.0], [0.0, 0.0]
-        bayes = novelty = 0.0
-        voices = 1e-9
-        for group, (length, say, in_text) in enumerate(_GROUPS):
-            if size := sizes[group]:
-                ratio, strength, square, product, seen = sums[group]
-                lengths[group] = factor = length / (square + 1) ** 0.5
-                margins[in_text] += product * factor
-                says[group] = factor = say / (strength + BAYES_DAMPING * size + 3)
-                bayes += ratio * factor
-                voices += say
-                reach[in_text] += length * length
-                novelty += length * length * (1 - seen / size)
-        says = [say / voices for say in says]
-        return Reading(
-            rows, sizes, scales, ratios, lengths, says, margins, reach, bayes / voices, novelty
-        )
+    def learn(self, example: Example, *, junk: bool, in_folder: bool) -> None:
+        kept, own, other = Kept(example.features, example.weight), *self._samples(junk)
+        # One kind alone says nothing of the boundary. Its examples wait in the sample.
+        hard = bool(other.kept) and self._study(kept, junk)
+        own.add(kept, KEPT)
+        if hard:
+            for it in other.draw(REPLAYS):
+                self._study(it, not junk)
+            for it in own.draw(REPLAYS // 2):
+                self._study(it, junk)
+        self.pull = 1.0 if in_folder else self.pull * SETTLING**hard
+        self.__dict__.clear()
 
-    def weights(self, reading: Reading) -> NDArray[np.float64]:
-        """Each feature's part in the evidence."""
-        learned = self._table.view(np.float32)[1::2][reading.rows] * reading.scales
-        lengths, says = (np.repeat(x, reading.sizes) for x in (reading.lengths, reading.says))
-        weights: NDArray[np.float64] = learned * lengths + reading.ratios * says * BAYES_SHARE
-        return weights
+    def take_back(self, features: Features, *, junk: bool) -> None:
+        """Its step needs no undoing: the label that follows steps back along the same line."""
+        if (kept := self.samples[junk].remove(features)) and kept.counted:
+            self._count(slots(features.keys, BITS), junk, -1)
 
-    def correct(self, reading: Reading, junk: bool) -> None:
-        side = 1 if junk else -1
-        gap = 1 - side * BAYES_IN_TRAINING * reading.bayes
-        shared = (1 - SEPARATENESS) * max(gap - side * sum(reading.margins), 0)
-        losses = [
+    def _samples(self, junk: bool) -> tuple[Sample, Sample]:
+        return self.samples[junk], self.samples[not junk]
+
+    def _study(self, example: Kept, junk: bool) -> bool:
+        """Says whether it was hard, and so changed anything."""
+        it = self._read(example.features.keys, np.array([example.features.edges]))
+        side, bayes = (1 if junk else -1), float(it.bayes.sum())
+        margins = (_VIEWS * it.margins).sum(axis=1).tolist()
+        reaches = (_VIEWS * (_LENGTHS**2 * (it.sizes > 0))).sum(axis=1).tolist()
+        may_doubt = example.weight < 1 and not junk and min(self.counted) >= DOUBT_AFTER
+        if may_doubt and sum(margins) + bayes > DOUBT:
+            return False
+        gap = 1 - side * bayes
+        shared = (1 - SEPARATENESS) * max(gap - side * sum(margins), 0)
+        header, text = losses = [
             shared + SEPARATENESS * max(gap - side * margin / reach, 0) if reach else 0
-            for margin, reach in zip(reading.margins, reading.reach, strict=True)
+            for margin, reach in zip(margins, reaches, strict=True)
         ]
-        if any(losses):
-            rate = side / (sum(reading.reach) + SOFTNESS)
-            steps = [
-                rate * losses[in_text] * length
-                for (_, _, in_text), length in zip(_GROUPS, reading.lengths, strict=True)
-            ]
-            changes = np.array(steps, np.float32).repeat(reading.sizes) * reading.scales
-            np.add.at(self._table.view(np.float32), reading.rows * 2 + 1, changes)
+        if not any(losses):
+            return False
+        steps = it.lengths[0] * (header + (text - header) * _IN_TEXT)
+        steps *= side * example.weight / sum(reaches)
+        changes = steps.astype(np.float32).repeat(it.sizes[0]) * it.scales
+        np.add.at(self.table.view(np.float32), it.rows * 2 + 1, changes)
+        if not example.counted:  # counting hard examples alone ranks better than counting all
+            example.counted = True
+            self._count(it.rows, junk, 1)
+        return True
 
-    def count(self, reading: Reading, junk: bool) -> None:
-        counts, places = self._table.view(np.uint16), reading.rows * 4 + junk
-        counts[places] = np.minimum(counts.take(places), _MOST_COUNTED) + 1
-        self._counted[junk] += 1
+    def _count(self, rows: Indices, junk: bool, change: int) -> None:
+        counts, places = self.table.view(np.uint16), rows * 4 + junk
+        changed = counts.take(places).astype(np.int32) + change
+        counts[places] = np.minimum(np.maximum(changed, 0), _MOST_COUNTED)
+        self.counted[junk] += change
 
-    def state(self) -> State:
-        return {"table": self._table, "counted": np.array(self._counted)}
+    def _read(self, keys: Hashes, edges: Indices) -> _Reading:
+        rows = slots(keys, BITS)
+        found = self.table.take(rows)
+        imbalance = (self.counted[1] + 1) / (self.counted[0] + 1)
+        floor = SMOOTHING * math.sqrt(imbalance)
+        counts = found.view(np.uint16).astype(np.float32)
 
-    def restore(self, state: State) -> None:
-        self._table, self._counted = state["table"], state["counted"].tolist()
+        terms = np.zeros((4, len(rows) + 1), np.float32)  # one more, for an empty last group
+        ratios, strengths, squares, learned = terms[:, :-1]
+        np.log((counts[1::4] + floor) / (counts[0::4] * imbalance + floor), out=ratios)
+        scales = np.abs(ratios, out=strengths) + LEAST_SCALE
+        np.square(scales, out=squares)
+        np.multiply(scales, found.view(np.float32)[1::2], out=learned)
+
+        starts = edges[:, :-1]
+        sizes = edges[:, 1:] - starts
+        sums = np.add.reduceat(terms, starts.ravel(), axis=1).astype(np.float64)
+        ratio, strength, square, product = sums.reshape(4, *sizes.shape)
+        lengths = np.where(sizes, _LENGTHS, 0) / np.sqrt(square + 1)
+        says = np.where(sizes, _SAYS, 0)
+        says *= BAYES / ((strength + 3) * (says.sum(axis=1, keepdims=True) + 1e-9))
+        return _Reading(
+            rows, ratios, scales, learned, sizes, lengths, says, product * lengths, ratio * says
+        )

@@ -1,19 +1,19 @@
 """The word counts that stand in for training on the first day."""
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec import Struct
 
 from popfilter.engine import bayes
-from popfilter.engine.features.extraction import Features, Scoring
+from popfilter.engine.features.extraction import Batch, Features
 from popfilter.engine.features.vocabulary import word_keys
-from popfilter.engine.state import State
+from popfilter.engine.results import Scoring
 
 GAIN = 10.0
 LEAN = 1.0
 # Words outside its vocabulary are suspect, which saves a third of the early corrections. So is
 # every word of another language, so they count only once the user has confirmed junk.
 STRANGE = 8.0
-USUAL_HAM = 0.8  # log-odds; high, because the ham that gets labelled is mostly the doubtful ham
+USUAL_HAM = 0.8  # log-odds
 HAM_MEASURED = 200
 
 
@@ -21,12 +21,10 @@ class Starter:
     def __init__(self, words: list[str], in_ham: list[int], in_junk: list[int]) -> None:
         keys, owners = word_keys(words)
         order = keys.argsort(kind="stable")
-        # The last key is above any other, and counts nothing.
+        ham, junk = np.array([in_ham, in_junk], float)[:, owners[order]]
+        # The last key is above any other, and says nothing.
         self._keys = np.append(keys[order], np.uint32(0xFFFFFFFF))
-        self._counts = np.pad(
-            np.array([in_ham, in_junk], float)[:, owners[order]], ((0, 0), (0, 1))
-        )
-        self._totals = self._counts.sum(axis=1).tolist()
+        self._ratios = np.append(bayes.log_ratios(junk, junk.sum(), ham, ham.sum()), 0)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Starter":
@@ -34,34 +32,28 @@ class Starter:
         cells = data.replace(b"\r", b"").partition(b"\n\n")[2].decode().split()
         return cls(cells[::3], list(map(int, cells[1::3])), list(map(int, cells[2::3])))
 
-    def score(self, features: Features, *, suspicious: bool) -> Scoring:
-        keys = features.words()
+    def score(self, batch: Batch, *, suspicious: bool) -> Scoring:
+        keys, owners = bayes.words_of(batch)
         places = self._keys.searchsorted(keys)
-        in_ham, in_junk = self._counts.take(places, axis=1) * (self._keys.take(places) == keys)
-        weights = bayes.junk_weights(in_junk, self._totals[1], in_ham, self._totals[0]) * GAIN
+        known = self._keys.take(places) == keys
+        weights = bayes.junk_weights(self._ratios.take(places) * known, owners) * GAIN
         if suspicious:
-            weights += (in_ham + in_junk == 0) * (STRANGE / (len(keys) + 10))
-        return Scoring(float(weights.sum()) - LEAN, keys, weights)
+            weights += ~known * STRANGE / (np.bincount(owners).take(owners) + 10)
+        return Scoring(np.bincount(owners, weights, len(batch)) - LEAN, keys, weights)
 
 
-class StarterFit:
+class StarterFit(Struct):
     """Shifts the starter by as much as it suspects the user's own good mail."""
 
-    def __init__(self) -> None:
-        self._hams, self._excess = 0, 0.0
+    hams: int = 0
+    excess: float = 0.0
 
-    def learn_ham(self, starter: Starter, features: Features) -> None:
-        if self._hams < HAM_MEASURED:
-            self._hams += 1
-            self._excess += starter.score(features, suspicious=True).log_odds - USUAL_HAM
+    def count_ham(self, starter: Starter, features: Features, change: int) -> None:
+        if self.hams < HAM_MEASURED:
+            (log_odds,) = starter.score(Batch.of([features]), suspicious=True).log_odds.tolist()
+            self.hams += change
+            self.excess += change * (log_odds - USUAL_HAM)
 
-    def score(self, starter: Starter, features: Features, *, suspicious: bool) -> Scoring:
-        raw = starter.score(features, suspicious=suspicious)
-        return replace(raw, log_odds=raw.log_odds - max(self._excess, 0) / max(self._hams, 1))
-
-    def state(self) -> State:
-        return {"numbers": np.array([self._hams, self._excess])}
-
-    def restore(self, state: State) -> None:
-        hams, self._excess = state["numbers"].tolist()
-        self._hams = int(hams)
+    def score(self, starter: Starter, batch: Batch, *, suspicious: bool) -> Scoring:
+        raw = starter.score(batch, suspicious=suspicious)
+        return raw._replace(log_odds=raw.log_odds - max(self.excess, 0) / max(self.hams, 1))

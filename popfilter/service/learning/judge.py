@@ -1,15 +1,19 @@
 """Gives a message its verdict: by magnet if one fits, and otherwise by the engine."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from popfilter.addresses import canonical
 from popfilter.config import Classifier
-from popfilter.engine.model import Features, Model
-from popfilter.engine.policy.magnets import ADDRESS_FIELDS, Magnets
+from popfilter.domains import sender_address
+from popfilter.engine.model import Model, features_of
+from popfilter.engine.policy.decision import judgement
 from popfilter.engine.results import Explanation, Judgement, WordReport
-from popfilter.mail.headers import addresses, header_fields
-from popfilter.models import Bucket, Extract, Magnet, MagnetField, Method, Verdict
+from popfilter.models import Bucket, Extract, Magnet, Method, Verdict
+from popfilter.service.learning.magnet_matching import MagnetMatcher
 
 NO_SCORE = 0.5
+
+_AT_ONCE = 32  # the arrays of a larger batch no longer fit the processor's cache
 
 
 class Judge:
@@ -19,29 +23,34 @@ class Judge:
         buckets: Mapping[int, Bucket],
         magnets: Iterable[Magnet],
         config: Classifier,
-        correspondents: Container[str] = (),
+        correspondents: Collection[str] = (),
     ) -> None:
+        """`correspondents` are the addresses that the user has written to, in canonical form."""
         self.model = model
         self.buckets = buckets
         self.config = config
         self._correspondents = correspondents
-        self._magnets = Magnets(m for m in magnets if m.bucket_id in buckets)
+        self._magnets = MagnetMatcher(magnets, buckets)
 
-    def verdict(self, extract: Extract) -> Verdict:
-        return self._ruling(extract) or self.judgement(extract).verdict
+    def verdict(self, extract: Extract, account: str = "") -> Verdict:
+        return self.verdicts([extract], account)[0]
 
-    def verdicts(self, extracts: list[Extract]) -> list[Verdict]:
-        """A stage at a time, which is a fifth quicker: its code stays in the processor's cache."""
-        rulings = list(map(self._ruling, extracts))
-        undecided = [e for e, ruling in zip(extracts, rulings, strict=True) if ruling is None]
-        judged = map(self._judgement, list(map(self.model.features, undecided)))
+    def verdicts(self, extracts: Sequence[Extract], account: str = "") -> list[Verdict]:
+        """Of mail to one account, or to none."""
+        rulings = [self._ruling(extract, account) for extract in extracts]
+        rest = [e for e, ruling in zip(extracts, rulings, strict=True) if ruling is None]
+        judged = (
+            it
+            for start in range(0, len(rest), _AT_ONCE)
+            for it in self._judgements(rest[start : start + _AT_ONCE])
+        )
         return [ruling or next(judged).verdict for ruling in rulings]
 
-    def _ruling(self, extract: Extract) -> Verdict | None:
+    def _ruling(self, extract: Extract, account: str) -> Verdict | None:
         """The verdict, where it is not the engine's to give."""
         if not self.buckets:  # the database could not be read
             return Verdict(None, NO_SCORE, Method.FAILURE)
-        if self._magnets.fields and (magnet := self._magnet(extract)):
+        if magnet := self._magnets.match(extract, account):
             bucket = self.buckets[magnet.bucket_id]
             return Verdict(bucket, float(bucket.junk), Method.MAGNET, magnet=magnet)
         if not self.config.enabled:
@@ -50,29 +59,19 @@ class Judge:
 
     def judgement(self, extract: Extract) -> Judgement:
         """The engine's own view, whatever the magnets and the switch say."""
-        return self._judgement(self.model.features(extract))
+        return self._judgements([extract])[0]
 
-    def _judgement(self, features: Features) -> Judgement:
-        return self.model.judge(
-            features, self.buckets, self.config.ham_cutoff, self.config.spam_cutoff
-        )
+    def _judgements(self, extracts: Sequence[Extract]) -> list[Judgement]:
+        batch = features_of(self.model.engine, extracts)
+        written_to = list(map(self._written_to, extracts)) if self._correspondents else []
+        assessed = self.model.assess(batch, self.buckets, written_to)
+        return [judgement(it, self.buckets, self.config) for it in assessed]
+
+    def _written_to(self, extract: Extract) -> bool:
+        return canonical(sender_address(extract.sender)) in self._correspondents
 
     def explain(self, extract: Extract) -> Explanation:
         return self.model.explain(extract, self.buckets)
 
     def word(self, word: str) -> WordReport:
         return self.model.word(word, self.buckets)
-
-    def _magnet(self, extract: Extract) -> Magnet | None:
-        return self._magnets.match({f: magnet_texts(extract, f) for f in self._magnets.fields})
-
-
-def magnet_texts(extract: Extract, field: MagnetField) -> list[str]:
-    """What a magnet on this field is compared with."""
-    if field in ADDRESS_FIELDS:
-        return [address for _, address in addresses(extract.header, field)]
-    if field is MagnetField.NAME:
-        return [name for name, _ in addresses(extract.header, MagnetField.FROM)]
-    if field is MagnetField.SUBJECT:
-        return [extract.subject]
-    return [value for name, value in header_fields(extract.header) if name.lower() == field]

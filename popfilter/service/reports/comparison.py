@@ -1,90 +1,98 @@
 """Replays the user's examples through both engines, so that they can be compared."""
 
-import asyncio
-import logging
-from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from typing import get_args
 
-from msgspec.structs import replace
+from popfilter.accuracy import Figures
+from popfilter.config import Classifier, EngineName, Settings
+from popfilter.engine.model import Example, Model, features_of
+from popfilter.models import LabelSource, PopfilterError
+from popfilter.service.home import Home, open_home
+from popfilter.service.jobs import Job
+from popfilter.service.learning import training_set
+from popfilter.service.learning.learner import with_training_set
+from popfilter.service.learning.training_set import TrainingSet
+from popfilter.service.processes import in_process
+from popfilter.service.reports.replay import Mail, Outcome, Replay, figures_of
+from popfilter.store import quick_reads
+from popfilter.store.sql import Sql
 
-from popfilter.accuracy import Figures, figures
-from popfilter.config import EngineName
-from popfilter.engine.model import Model
-from popfilter.models import PopfilterError, Tally
-from popfilter.service.home import Home
-from popfilter.service.learning.training_set import read_training_set
-from popfilter.service.reports.evaluation import tally_of
-from popfilter.service.workers import BATCH, Pacer
-from popfilter.store import examples, history
+Results = dict[EngineName, Figures]
+Progress = Callable[[tuple[int, int]], None]
 
-log = logging.getLogger(__name__)
+_BATCH = 128
 
 
 class Comparison:
-    """Each engine starts empty and learns every example in order, after judging it.
-
-    Only reviewed deliveries are scored. Saved mail comes a folder at a time, which is no test.
-    """
+    """What it found is shown only while the examples and the cut-offs are those that it had."""
 
     def __init__(self, home: Home) -> None:
-        self.results: dict[EngineName, Figures] = {}
-        self.problem: str | None = None
-        self.running = False
         self.done, self.total = 0, 0
         self._home = home
-        self._task: asyncio.Task[None] | None = None
+        self._job: Job[Results] | None = None
+        self._basis: tuple[int | None, Classifier] | None = None
+
+    @property
+    def running(self) -> bool:
+        return self._job is not None and self._job.running
+
+    @property
+    def results(self) -> Results:
+        return (self._job and self._basis == self._basis_now() and self._job.result) or {}
+
+    @property
+    def problem(self) -> str | None:
+        if self._job is None or self._job.running:
+            return None
+        if self._basis != self._basis_now():
+            return "The examples or the settings have changed since the last replay."
+        return self._job.problem
 
     def start(self) -> None:
         if not self.running:
-            self.results, self.problem, self.done, self.running = {}, None, 0, True
-            self._task = asyncio.create_task(self._run())
+            self.done, self.total, self._basis = 0, 0, self._basis_now()
+            work = in_process(_compare, self._home.settings, progress=self._advance)
+            self._job = Job("The replay", work)
 
     async def stop(self) -> None:
-        if self._task:
-            self._task.cancel()
-            await asyncio.wait([self._task])
+        if self._job:
+            await self._job.stop()
 
-    async def _run(self) -> None:
-        try:
-            self.results = await self._replay()
-        except PopfilterError as error:
-            self.problem = str(error)
-        except Exception:
-            log.exception("The replay failed.")
-            self.problem = "The replay failed, and the log says why."
-        self.running = False
+    def _advance(self, progress: tuple[int, int]) -> None:
+        self.done, self.total = progress
 
-    async def _replay(self) -> dict[EngineName, Figures]:
-        training_set, pacer = await read_training_set(self._home), Pacer()
-        async with self._home.database.reading() as sql:
-            reviewed = await history.reviewed_positions(sql)
-        taught = {
-            position: training_set.buckets[bucket] for position, _, bucket, _ in training_set.steps
-        }
-        if len({bucket.junk for position, bucket in taught.items() if position in reviewed}) < 2:
-            raise PopfilterError(
-                "Review some spam and some good mail first; the replay needs both."
-            )
-        config, positions, self.total = training_set.config, list(taught), len(taught)
-        models = {engine: Model(engine) for engine in get_args(EngineName)}
-        outcomes: dict[EngineName, Counter[Tally]] = {name: Counter() for name in models}
-        for start in range(0, len(positions), BATCH):
-            batch = positions[start : start + BATCH]
-            async with self._home.database.reading() as sql:
-                extracts = await examples.extracts(sql, batch[0], batch[-1])
-            for position in filter(extracts.__contains__, batch):
-                bucket = taught[position]
-                for engine, model in models.items():
-                    found = model.features(extracts[position])
-                    verdict = model.judge(
-                        found, training_set.buckets, config.ham_cutoff, config.spam_cutoff
-                    ).verdict
-                    model.learn(found, bucket)
-                    if position in reviewed:
-                        outcomes[engine][tally_of(verdict, bucket)] += 1
-                    await pacer.pause()
-                self.done += 1
-        return {
-            engine: figures(replace(tally, count=n) for tally, n in counted.items())
-            for engine, counted in outcomes.items()
-        }
+    def _basis_now(self) -> tuple[int | None, Classifier]:
+        return quick_reads.revision(self._home.database), self._home.settings.current.classifier
+
+
+async def _compare(settings: Settings, progress: Progress) -> Results:
+    async with open_home(settings) as home:
+        return await with_training_set(home, partial(_replay, progress))
+
+
+async def _replay(progress: Progress, sql: Sql, taught: TrainingSet) -> Results:
+    """Each engine starts empty and learns every labelled example in order, after judging it.
+
+    Only reviewed deliveries are judged. Saved mail comes a folder at a time, which is no test.
+    """
+    steps = [step for step in taught.steps if step.source is not LabelSource.LEFT_ALONE]
+    if len({step.junk for step in steps if step.source is not LabelSource.FOLDER}) < 2:
+        raise PopfilterError("Review some spam and some good mail first; the replay needs both.")
+    replays = {
+        engine: Replay(Model(engine), taught.config.classifier, taught.buckets.values())
+        for engine in get_args(EngineName)
+    }
+    outcomes: dict[EngineName, list[Outcome]] = {engine: [] for engine in replays}
+    for start in range(0, len(steps), _BATCH):
+        progress((start, len(steps)))
+        batch = steps[start : start + _BATCH]
+        extracts = await training_set.extracts(sql, batch)
+        for engine, replay in replays.items():
+            for step, features in zip(batch, features_of(engine, extracts), strict=True):
+                mail = Mail(features, taught.buckets[step.bucket_id])
+                if step.source is LabelSource.FOLDER:
+                    replay.train([Example(*mail, step.source)])
+                else:
+                    outcomes[engine] += replay.deliver([mail], lambda _: True)
+    return {engine: figures_of(found) for engine, found in outcomes.items()}

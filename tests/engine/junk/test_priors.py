@@ -94,7 +94,7 @@ def with_import(engine="margin", examples=()):
 @both_engines
 def test_an_import_replaces_the_starter_and_files_from_the_first_message(engine):
     model = with_import(engine)
-    assert (model.on_starter, model.ham_wanted) == (False, 0)
+    assert (model.on_starter, model.holding_back) == (False, False)
     for bucket in (INBOX, SPAM, WORK):
         assert verdicts(model, bucket).count(bucket) >= 95
 
@@ -115,7 +115,7 @@ def test_an_import_can_be_corrected_and_can_gain_a_bucket():
 
 def test_an_import_survives_saving_and_is_counted_in_a_word():
     model = with_import()
-    restored = Model.restore("margin", model.state(), STARTER)
+    restored = Model.load(model.dump(), STARTER)
     assert judge(restored, PITCH) == judge(model, PITCH)
     word, times = IMPORTED[WORK.id].most_common(1)[0]
     counted = times + IMPORTED[WORK.id][f"subject:{word}"]
