@@ -31,13 +31,14 @@ def test_the_figures_are_those_of_the_scores_file(popfilter, tmp_path, engine):
 
 
 def test_feedback_decides_what_is_learned(popfilter, tmp_path):
-    index, scores = write_index(tmp_path, ["ham"] * 5), tmp_path / "scores"
-    distinct = {}
+    index, scores = write_index(tmp_path, ["ham"] * 20 + ["spam"] * 20), tmp_path / "scores"
+    found = {}
     for feedback in ("full", "corrections", "none"):
-        popfilter.run("evaluate", index, "--feedback", feedback, "--scores", scores)
-        distinct[feedback] = len(set(scores.read_text().splitlines()))
-    # Every verdict is right, so there is no correction to learn from.
-    assert distinct == {"full": 5, "corrections": 1, "none": 1}
+        (it,) = popfilter.json("evaluate", index, "--feedback", feedback, "--scores", scores)
+        found[feedback] = it["spam_hit"] > 0, scores.read_text()
+    # No ham is corrected, so it is the mail left alone that lets spam be caught.
+    assert [caught for caught, _ in found.values()] == [True, True, False]
+    assert found["full"] != found["corrections"]
 
 
 def test_the_starter_alone_calls_nothing_spam(popfilter, tmp_path):

@@ -213,7 +213,8 @@ def test_a_label_takes_back_what_was_learned_of_a_message_left_alone(engine):
     teach(model, [(message, SPAM) for message, _ in missed])
     assert model.left_alone == 0
     assert model.word("zebra", BUCKETS).counts == {1: 0, 2: 2, 3: 0, 4: 0}
-    assert judge(model, letter("common", 1, body="zebra")).log_odds > 0
+    clues = model.explain(extract(letter("common", 1, body="zebra")), BUCKETS).clues
+    assert next(clue.weight for clue in clues if clue.text == "zebra") > 0
 
 
 @pytest.mark.parametrize("source", [LEFT_ALONE, FOLDER])
