@@ -64,8 +64,8 @@ def passages(extract: Extract) -> Passages:
         facts += evidence.disguise_facts(in_sender | in_subject, "the sender or subject")
         facts += evidence.disguise_facts(in_text, "the text")
     unseen = b""
-    if extract.markup:
-        markup = Markup.parse(as_read(extract.markup))
+    if read := as_read(extract.markup):
+        markup = Markup.parse(read)
         facts += evidence.body_facts(markup, checked.from_domain)
         links = _TRACKING_CODE.sub(" ", "\n".join(markup.links)[: 2 * MARKUP_READ])
         words = "\n".join([*map(attachment_line, markup.attachments), markup.hidden, links])
