@@ -105,10 +105,6 @@ class Magnets:
             else:
                 self._exact.setdefault((field, value.replace(r"\*", "*")), []).append(magnet)
 
-    def match(self, seen: Mapping[MagnetField, Sequence[str]]) -> Magnet | None:
-        mailboxes = {field: [("", text) for text in texts] for field, texts in seen.items()}
-        return next(iter(self.fitting(mailboxes)), None)
-
     def fitting(self, seen: Mapping[MagnetField, Sequence[Mailbox]]) -> list[Magnet]:
         """Those that fit a message's addresses, names, subject or list, most specific first."""
         found: list[Magnet] = []
