@@ -84,6 +84,7 @@ class Reconciler:
                 appeared.remove(same)
                 del self._vanished[message]
                 message.uid, message.arrived = same.uid, same.arrived
+                self._scans[message.folder_id].flags[same.uid] = same.flags
                 if look is Look.FIRST:
                     message.task = self._learning(message.folder_id)
 
@@ -91,54 +92,51 @@ class Reconciler:
         """We sent a move, or were about to, and never saw how it ended."""
         target_id = message.target_id or 0
         target = self._scans.get(target_id)
-        ours = [it for it in appeared if it.folder_id == target_id]
         # The user may have moved it on already. A UID that the target has used up shows that.
-        arrived = bool(ours or (target and target.passed_unseen))
-        same = [it for it in appeared if (it.arrived, it.size) == (message.arrived, message.size)]
-        copies = [it for it in same if it in ours or (arrived and self._by_copying)]
+        arrived = any(it.folder_id == target_id for it in appeared)
+        arrived |= bool(target and target.passed_unseen)
+        unknown = self._look(target_id) is not Look.USUAL
+        if arrived or (unknown and self._by_copying):
+            self._remove_second_copy(message, appeared)
+        ours = next((it for it in appeared if it.folder_id == target_id), None)
         if message.uid:
-            self._finish_copy(message, copies, appeared, arrived)
-            if message.uid:
-                return
-        elif copies and self._vanished[message] in self._scans[message.folder_id].deleted:
-            self._outcome.surplus.append((message.folder_id, self._vanished[message]))
-        elif {it.folder_id for it in copies} - {message.folder_id} > {target_id}:
-            # The user has moved the original meanwhile, so it is our copy that is one too many.
-            self._discard(next(it for it in copies if it in ours), appeared)
             message.in_flight = False
-            return
-        if ours and ours[0] in appeared:
-            appeared.remove(ours[0])
-            self._place(message, ours[0])
+            renumbered = self._look(message.folder_id) is not Look.USUAL
+            if ours or (arrived and (self._by_copying or renumbered)):
+                self._lose_track(message)  # a second try might double it, or undo the user's move
+                message.target_id = None
+        elif ours:
+            appeared.remove(ours)
+            self._place(message, ours)
         elif arrived:
             message.folder_id, message.in_flight = target_id, False
 
-    def _finish_copy(
-        self,
-        message: TrackedMessage,
-        copies: list[Appearance],
-        appeared: list[Appearance],
-        arrived: bool,
-    ) -> None:
-        """The original is still there. It keeps its UID unless it is now to be removed."""
-        assert message.uid
-        copy = min(copies, key=lambda it: it.folder_id != message.target_id, default=None)
-        flags = self._scans[message.folder_id].flags.get(message.uid, frozenset())
-        if copy and flags <= copy.flags:
-            self._outcome.surplus.append((message.folder_id, message.uid))
-            self._vanish(message)
+    def _remove_second_copy(self, message: TrackedMessage, appeared: list[Appearance]) -> None:
+        """Of two copies, the one stays that the user has moved or flagged, or else the new one."""
+        scan, target_id = self._scans[message.folder_id], message.target_id
+        uid = message.uid or self._vanished[message]
+        copies = [it for it in appeared if (it.arrived, it.size) == (message.arrived, message.size)]
+        if not self._by_copying:  # a MOVE leaves two only if the server itself was cut short
+            copies = [it for it in copies if it.folder_id == target_id][:1]
+        if copies and uid in scan.deleted:
+            self._outcome.surplus.append((message.folder_id, uid))
             return
-        if copy and copy.folder_id == message.target_id:
-            self._discard(copy, appeared)  # the user has read or flagged the original since
-        renumbered = self._look(message.folder_id) is not Look.USUAL
-        if copy or (arrived and (self._by_copying or renumbered)):
-            self._lose_track(message)  # a second try might double it, or undo the user's move
-            message.target_id = None
-        message.in_flight = False
-
-    def _discard(self, copy: Appearance, appeared: list[Appearance]) -> None:
-        self._outcome.surplus.append((copy.folder_id, copy.uid))
-        appeared.remove(copy)
+        original = Appearance(message.folder_id, uid, flags=scan.flags.get(uid, frozenset()))
+        copies += [original] * bool(message.uid)
+        copies.sort(
+            key=lambda it: (
+                it is not original and it.folder_id != target_id,
+                len(it.flags),
+                it is not original,
+            )
+        )
+        if len(copies) < 2 or not copies[0].flags <= copies[-1].flags:
+            return
+        self._outcome.surplus.append((copies[0].folder_id, copies[0].uid))
+        if copies[0] is original:
+            self._vanish(message)
+        else:
+            appeared.remove(copies[0])
 
     def _likeliest(
         self, messages: list[TrackedMessage], appearance: Appearance
@@ -164,13 +162,11 @@ class Reconciler:
         source, destination = message.folder_id, appearance.folder_id
         ours = message.in_flight and message.target_id == destination
         self._place(message, appearance)
-        if ours:
-            return
         message.cleaned_up, message.moved_by_user = False, source != destination
         if message.label_position == 0 and source != destination:
             message.unlabelled_folder_id = source
         message.label_position = message.latest_label  # the user's move outranks a waiting label
-        if self._is_correction(source, destination):
+        if not ours and self._is_correction(source, destination):
             message.task = Task.CORRECT
             self._corrected.append(message)
         elif self._look(destination) is Look.FIRST:
@@ -192,7 +188,7 @@ class Reconciler:
         if renamed or after in (Look.FIRST, Look.DISTRUSTED) or destination in self._map.untaught:
             return False
         if not self._is_watched(destination):
-            return self._map.is_junk(source)
+            return before is Look.USUAL and self._map.is_junk(source)
         return self._map.bucket_of(source) != self._map.bucket_of(destination)
 
     def _first_sight(self, appearance: Appearance, known: list[TrackedMessage]) -> TrackedMessage:

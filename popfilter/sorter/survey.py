@@ -85,10 +85,10 @@ def _sought(context: Context, scans: dict[int, Scan], known: list[TrackedMessage
     for message in known:
         scan = scans.get(message.folder_id)
         gone = scan and scan.look is Look.USUAL and message.uid in scan.gone
-        target = scans.get(message.target_id or 0) if message.in_flight and message.uid else None
         rescued = gone and context.folder_map.is_junk(message.folder_id)
+        moving = message.in_flight and message.uid
         if (rescued and message.identity not in appeared) or (
-            target and (target.passed_unseen or (gone and context.session.moves_by_copying))
+            moving and (context.session.moves_by_copying or message.identity not in appeared)
         ):
             sought.add(message.identity)
     return set(filter(None, sought))

@@ -115,6 +115,7 @@ class CuttableLink(ThreadedServer):
     def __init__(self, port):
         super().__init__()
         self._target = port
+        self.last_cut = None
         self.cut(None)
 
     def cut(self, pattern, *, done=False, skip=0):
@@ -147,7 +148,7 @@ class CuttableLink(ThreadedServer):
         if self._pattern and re.match(rb"p\d+ (?!AUTH|LOGOUT|IDLE)" + self._pattern, line):
             self._skip -= 1
             if self._skip < 0:
-                self._pattern = None
+                self._pattern, self.last_cut = None, ("after" if self._done else "before", line)
                 return True
         return False
 

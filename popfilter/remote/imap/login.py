@@ -3,14 +3,13 @@
 import asyncio
 import base64
 import re
-import socket
 
 from popfilter.config import Account, Settings
 from popfilter.remote import tls
 from popfilter.remote.errors import AccountError, ServerError
 from popfilter.remote.imap.connection import ImapConnection, NotImapError, Reply, quoted
 from popfilter.remote.imap.session import ImapSession
-from popfilter.remote.stream import ServerStream
+from popfilter.remote.stream import connect
 
 TLS_PORT = 993
 PLAIN_PORT = 143
@@ -29,7 +28,9 @@ class LoginRefusedError(AccountError):
 
 async def log_in(settings: Settings, account: Account, secret: str) -> ImapSession:
     """`secret` is the password, or for OAuth the access token. The caller closes the result."""
-    connection, port = await _connect(account, settings.current.proxy.timeout)
+    patience = settings.current.proxy.timeout
+    stream, port = await connect(account, TLS_PORT, PLAIN_PORT, patience)
+    connection = ImapConnection(stream, patience)
     try:
         offered = await _negotiate(connection, settings, account, port)
         reply = await _authenticate(connection, account, secret, offered)
@@ -40,19 +41,6 @@ async def log_in(settings: Settings, account: Account, secret: str) -> ImapSessi
     except BaseException:
         connection.stream.close()
         raise
-
-
-async def _connect(account: Account, patience: float) -> tuple[ImapConnection, int]:
-    ports = tls.ports_to_try(account, TLS_PORT, PLAIN_PORT)
-    for port in ports:
-        try:
-            async with asyncio.timeout(min(patience, tls.CONNECT_SECONDS)):
-                return ImapConnection(await ServerStream.open(account.host, port), patience), port
-        except (OSError, UnicodeError) as error:
-            failure = tls.cannot_connect(account, ports, error)
-            if isinstance(error, socket.gaierror):
-                break
-    raise failure
 
 
 async def _negotiate(
