@@ -35,9 +35,9 @@ async def read_sent(home: Home, session: ImapSession, mailbox: str, folder_map: 
 async def seek(
     home: Home, session: ImapSession, mailbox: str, folder_map: FolderMap, sought: Collection[bytes]
 ) -> list[Scan]:
-    """Finds these identities among what has lately come to the other folders of good mail."""
+    """Finds these identities among what has lately come to other folders than Trash and Sent."""
     # Gmail's All Mail lacks what is in Spam, and is where archiving puts it.
-    roles = [None, FolderRole.ARCHIVE, *[FolderRole.ALL] * session.is_gmail]
+    roles = [None, FolderRole.ARCHIVE, FolderRole.JUNK, *[FolderRole.ALL] * session.is_gmail]
     scans = []
     async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
         with contextlib.suppress(CommandRefusedError):

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from popfilter.service.sorting.folder_map import FolderMap
 from popfilter.sorter.scan import Appearance, Look, Scan
 from popfilter.store.imap_messages import Task, TrackedMessage
@@ -17,6 +19,7 @@ class Outcome:
     changed: list[TrackedMessage] = field(default_factory=list)
     merged: list[TrackedMessage] = field(default_factory=list)  # rows that are no longer needed
     surplus: list[tuple[int, int]] = field(default_factory=list)  # a folder's ID and a UID
+    inherited: list[Appearance] = field(default_factory=list)  # flags that only the surplus has
     unusable: list[int] = field(default_factory=list)  # history rows that were not left alone
 
 
@@ -130,9 +133,11 @@ class Reconciler:
                 it is not original,
             )
         )
-        if len(copies) < 2 or not copies[0].flags <= copies[-1].flags:
+        if len(copies) < 2:
             return
         self._outcome.surplus.append((copies[0].folder_id, copies[0].uid))
+        if missing := copies[0].flags - copies[-1].flags:
+            self._outcome.inherited.append(replace(copies[-1], flags=missing))
         if copies[0] is original:
             self._vanish(message)
         else:
@@ -185,7 +190,7 @@ class Reconciler:
     def _is_correction(self, source: int, destination: int) -> bool:
         before, after = self._look(source), self._look(destination)
         renamed = before is Look.MISSING or Look.USUAL not in (before, after)
-        if renamed or after in (Look.FIRST, Look.DISTRUSTED) or destination in self._map.untaught:
+        if renamed or after in (Look.FIRST, Look.DISTRUSTED) or not self._map.teaches(destination):
             return False
         if not self._is_watched(destination):
             return before is Look.USUAL and self._map.is_junk(source)
@@ -251,7 +256,7 @@ class Reconciler:
                 message.task = None if message.task is Task.JUDGE else message.task
 
     def _learning(self, folder_id: int) -> Task | None:
-        return None if folder_id in self._map.untaught else Task.LEARN
+        return Task.LEARN if self._map.teaches(folder_id) else None
 
     def _look(self, folder_id: int) -> Look:
         return self._scans[folder_id].look if folder_id in self._scans else Look.USUAL

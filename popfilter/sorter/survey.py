@@ -12,6 +12,7 @@ from popfilter.sorter.elsewhere import seek
 from popfilter.sorter.reconcile import Outcome, Reconciler
 from popfilter.sorter.scan import Look, Scan, scan_folder, stored_state
 from popfilter.store import imap_folders, imap_messages, left_alone
+from popfilter.store.imap_folders import TrackedFolder
 from popfilter.store.imap_messages import Task, TrackedMessage
 
 _AT_ONCE = 600  # seconds within which the user's moves count as one tidying
@@ -61,7 +62,7 @@ async def _scans(
     return {} if quiet and not in_flight else scans
 
 
-def _is_quiet(scan: Scan, before: imap_folders.TrackedFolder) -> bool:
+def _is_quiet(scan: Scan, before: TrackedFolder) -> bool:
     return scan.folder == before and not (scan.gone or scan.appeared or scan.read)
 
 
@@ -108,12 +109,18 @@ def _limit_learning(messages: list[TrackedMessage]) -> None:
 async def _remove_surplus(context: Context, scans: dict[int, Scan], outcome: Outcome) -> None:
     if context.dry_run or "UIDPLUS" not in context.session.capabilities:
         return
+    for heir in outcome.inherited:
+        await _open(context, scans[heir.folder_id].folder)
+        await context.session.add_flags(heir.uid, heir.flags)
     for folder_id in {folder_id for folder_id, _ in outcome.surplus}:
-        folder = scans[folder_id].folder
-        state = await context.session.select(folder.name, writable=True)
-        if state.uidvalidity != folder.uidvalidity:
-            raise ServerError(f"The folder {folder.name} was renumbered just now; try again.")
+        await _open(context, scans[folder_id].folder)
         await context.session.remove([uid for n, uid in outcome.surplus if n == folder_id])
+
+
+async def _open(context: Context, folder: TrackedFolder) -> None:
+    state = await context.session.select(folder.name, writable=True)
+    if state.uidvalidity != folder.uidvalidity:
+        raise ServerError(f"The folder {folder.name} was renumbered just now; try again.")
 
 
 async def _commit(context: Context, scans: dict[int, Scan], outcome: Outcome, now: float) -> None:

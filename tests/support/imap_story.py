@@ -95,13 +95,12 @@ class Story:
                 self.spared.add(message)
 
     async def flag(self):
-        message, folder, doubled = self.pick()
+        message, folder, _ = self.pick()
         flag = self.random.choice([SEEN, FLAGGED, ANSWERED])
-        if not (doubled and self.flags[message]):
-            self.note("flag", message, folder, flag.decode())
-            self.user.flag(message, folder, flag)
-            self.flags[message] = self.flags[message] | {flag}
-            self.spared.add(message)
+        self.note("flag", message, folder, flag.decode())
+        self.user.flag(message, folder, flag)
+        self.flags[message] = self.flags[message] | {flag}
+        self.spared.add(message)
 
     async def delete(self):
         message, folder, doubled = self.pick()

@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 
-SEEN, FLAGGED, ANSWERED, DELETED = b"\\seen", b"\\flagged", b"\\answered", b"\\deleted"
+SEEN, FLAGGED, ANSWERED, DELETED = b"\\Seen", b"\\Flagged", b"\\Answered", b"\\Deleted"
 
 FACTS = (b"UID", b"FLAGS", b"INTERNALDATE", b"RFC822.SIZE")
 
 
 class Fetched(Struct, frozen=True):
     uid: int
-    flags: frozenset[bytes]  # in lower case, and without \Recent, which belongs to a session
+    flags: frozenset[bytes]  # without \Recent, which belongs to a session
     arrived: int  # INTERNALDATE, which a move or a copy keeps
     size: int
     gmail_id: int | None = None
@@ -24,10 +24,14 @@ def parse_fetched(items: dict[bytes, Any], *, with_content: bool) -> Fetched | N
     content = next((value for name, value in items.items() if name.startswith(b"BODY[")), None)
     if any(items.get(name) is None for name in FACTS) or (with_content and content is None):
         return None
-    flags = frozenset(flag.lower() for flag in items[b"FLAGS"] if isinstance(flag, bytes))
+    flags = frozenset(
+        flag.title() if flag.startswith(b"\\") else flag  # their letter case is free
+        for flag in items[b"FLAGS"]
+        if isinstance(flag, bytes)
+    )
     return Fetched(
         int(items[b"UID"]),
-        flags - {b"\\recent"},
+        flags - {b"\\Recent"},
         seconds(items[b"INTERNALDATE"]),
         int(items[b"RFC822.SIZE"]),
         items.get(b"X-GM-MSGID"),

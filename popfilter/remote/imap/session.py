@@ -192,6 +192,11 @@ class ImapSession:
         with self._parsing():
             return {uid: place for uid, place in _new_places(reply) if uid in uids}
 
+    async def add_flags(self, uid: int, flags: Iterable[bytes]) -> None:
+        """Only ever those that the user gave to another copy, which is about to be removed."""
+        command = b"UID STORE %d +FLAGS.SILENT (%b)" % (uid, b" ".join(flags))
+        await self._connection.ask(command, f"keep a message's flags in {self.selected}")
+
     async def remove(self, uids: Collection[int]) -> set[int]:
         """Only ever for a message that has a copy. Gives those that were still there."""
         flagged, what = set(), f"take a moved message out of {self.selected}"

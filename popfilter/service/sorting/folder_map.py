@@ -25,7 +25,7 @@ class FolderMap:
     buckets: dict[int, Bucket]
     inbox_id: int
     junk_id: int | None
-    untaught: frozenset[int] = frozenset()  # mail may be filed into these, but they teach nothing
+    untaught: frozenset[str]  # the names of Trash, Drafts, and junk folders that have no bucket
 
     @property
     def watched(self) -> list[TrackedFolder]:
@@ -43,6 +43,9 @@ class FolderMap:
     def bucket_of(self, folder_id: int) -> int:
         """A folder that is not watched holds ordinary good mail, as the inbox does."""
         return self.folders[folder_id].bucket_id or self.folders[self.inbox_id].bucket_id or 0
+
+    def teaches(self, folder_id: int) -> bool:
+        return self.folders[folder_id].name not in self.untaught
 
     def is_junk(self, folder_id: int) -> bool:
         bucket = self.buckets.get(self.folders[folder_id].bucket_id or 0)
@@ -101,9 +104,9 @@ async def map_folders(
         targets[n] for n in (named.get("spam"), *targets) if n in targets and current[n].junk
     ]
     untaught = (
-        tracked[name].id
-        for name in watched
-        if (name in session.folders and session.folders[name].role in NEVER_LEARNED)
+        name
+        for name, it in session.folders.items()
+        if it.role in NEVER_LEARNED or (it.role is FolderRole.JUNK and name not in watched)
     )
     return FolderMap(
         {folder.id: folder for folder in tracked.values()},
