@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from popfilter.service.sorting.folder_map import FolderMap
 from popfilter.sorter.scan import Appearance, Look, Scan
+from popfilter.store.imap_folders import DISTRUSTED
 from popfilter.store.imap_messages import Task, TrackedMessage
 
 MASS_MOVE = 200  # so many at once are a migration or a tidying, and no corrections
@@ -259,7 +260,10 @@ class Reconciler:
         return Task.LEARN if self._map.teaches(folder_id) else None
 
     def _look(self, folder_id: int) -> Look:
-        return self._scans[folder_id].look if folder_id in self._scans else Look.USUAL
+        if folder_id in self._scans:
+            return self._scans[folder_id].look
+        still_missing = self._map.folders[folder_id].uidvalidity == DISTRUSTED
+        return Look.DISTRUSTED if still_missing else Look.USUAL
 
     def _is_watched(self, folder_id: int) -> bool:
         return self._map.folders[folder_id].bucket_id is not None

@@ -1,6 +1,7 @@
 """Whatever happens, in whatever order: no message is lost, doubled or fought over."""
 
 import os
+import re
 
 import pytest
 
@@ -33,6 +34,8 @@ async def test_any_story_ends_well(home, server, user, link, kind, seed):
             story.note_pass()
         except PopfilterError as error:
             story.note("pass failed:", error, "" if link.armed else link.last_cut)
+            if re.search("COPY|MOVE", story.log[-1]):
+                story.note_unanswered_move()
         link.cut(None)
     server.full = False
     await sort(home)

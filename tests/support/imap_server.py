@@ -338,6 +338,7 @@ class _Session:
     def expunge(self, uids):
         places = sorted(map(self.place, uids), reverse=True)
         for uid in uids:
+            self.folder.messages[uid].flags.discard(b"\\Deleted")  # which other labels lack
             self.folder.remove(uid)
         for place in places:
             self.send(f"* {place} EXPUNGE")

@@ -133,6 +133,10 @@ class Story:
     def note_pass(self):
         self.seen |= {raw for raw, places in self.copies().items() if set(places) & set(BUCKETS)}
 
+    def note_unanswered_move(self):
+        """If it was not made, and other mail then passes through its target, it may be given up."""
+        self.spared |= {raw for raw, places in self.copies().items() if places == ["INBOX"]}
+
     async def check(self):
         """After passes that nothing has disturbed."""
         story, copies, found = "\n".join(self.log), self.copies(), defaultdict(list)
