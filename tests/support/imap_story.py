@@ -81,7 +81,9 @@ class Story:
 
     async def label(self):
         message, _, _ = self.pick()
-        found = await query(self.home, "SELECT id FROM messages WHERE subject = ?", subject(message))
+        found = await query(
+            self.home, "SELECT id FROM messages WHERE subject = ?", subject(message)
+        )
         if found:
             bucket = await buckets.require_named(self.home, self.random.choice([*BUCKETS.values()]))
             undone = self.random.random() < 0.3
@@ -147,7 +149,9 @@ class Story:
             wanted = [self.flags[message]] if message in self.flags else []
             assert found[message] == wanted, f"{subject(message)} in {copies[message]}\n{story}"
         for message, folder in self.placed.items():
-            assert copies[message] in ([], [folder]), f"{subject(message)} in {copies[message]}\n{story}"
+            assert copies[message] in ([], [folder]), (
+                f"{subject(message)} in {copies[message]}\n{story}"
+            )
         for about, bucket in await corrections(self.home):
             assert bucket in self.chosen[about], f"{about} is labelled {bucket}\n{story}"
         judged = await query(self.home, "SELECT subject, verdict FROM messages")

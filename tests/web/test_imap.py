@@ -115,7 +115,9 @@ async def test_with_no_keyring_it_asks_before_using_a_file_that_no_backup_holds(
         page = await page_with(ui, "Last look")
         await backup.back_up(ui.home, tmp_path / "backup")
         form = await ui.get("/imap/setup", **name_of(ui))
-    holders = [p for p in tmp_path.rglob("*") if p.is_file() and PASSWORD.encode() in p.read_bytes()]
+    holders = [
+        p for p in tmp_path.rglob("*") if p.is_file() and PASSWORD.encode() in p.read_bytes()
+    ]
     assert [path.parent.name for path in holders] == ["passwords"]
     assert PASSWORD not in page.html + form.html
 

@@ -58,7 +58,7 @@ async def _preview(settings: Settings, account: Account, clean_up: bool) -> Prev
         if clean_up:
             messages = [it for it in messages if texts[it].key not in labelled]
         folds = _FOLDS if len(messages) * _FOLDS > known else 1
-        verdicts = await held_out_verdicts(home, [texts[it] for it in messages], folds)
+        verdicts = await held_out_verdicts(home, account, [texts[it] for it in messages], folds)
     suggestions = [
         Suggestion(
             message.id or 0,
@@ -105,10 +105,13 @@ def is_untouched(message: TrackedMessage) -> bool:
     return bool(message.uid) and not (placed or message.target_id)
 
 
-async def held_out_verdicts(home: Home, texts: Sequence[Extract], folds: int) -> list[Verdict]:
+async def held_out_verdicts(
+    home: Home, account: Account, texts: Sequence[Extract], folds: int
+) -> list[Verdict]:
     verdicts: dict[int, Verdict] = {}
     for fold in range(min(folds, len(texts))):
         held_out = list(texts[fold::folds])
         judge = await judge_without(home, [text.key for text in held_out])
-        verdicts.update(zip(range(fold, len(texts), folds), judge.verdicts(held_out), strict=True))
+        found = judge.verdicts(held_out, account.mailbox)
+        verdicts.update(zip(range(fold, len(texts), folds), found, strict=True))
     return [verdicts[number] for number in range(len(texts))]

@@ -44,7 +44,9 @@ def test_without_a_keyring_a_private_file_is_used_only_if_allowed(settings, back
         assert not path.exists()
 
 
-@pytest.mark.parametrize("content", [b"pass", b"pass\n", b"\xef\xbb\xbfpass\r\n", b"pass\nurl: x\n"])
+@pytest.mark.parametrize(
+    "content", [b"pass", b"pass\n", b"\xef\xbb\xbfpass\r\n", b"pass\nurl: x\n"]
+)
 def test_a_file_as_editors_save_it_is_read_and_never_removed(settings, content):
     (settings.data_dir / "mine").write_bytes(content)
     account = replace(ACCOUNT, password_file="mine")
@@ -62,7 +64,9 @@ def test_a_file_with_no_password_is_named(settings, content):
 
 def test_a_command_gives_the_password_and_its_failure_quotes_nothing(settings):
     python = f'"{sys.executable}" -c'
-    assert secrets.read(settings, replace(ACCOUNT, password_command=f'{python} "print(42)"')) == "42"
+    assert (
+        secrets.read(settings, replace(ACCOUNT, password_command=f'{python} "print(42)"')) == "42"
+    )
     with pytest.raises(PopfilterError, match="ended with status 3") as failed:
         secrets.read(settings, replace(ACCOUNT, password_command=f'{python} "print(42); exit(3)"'))
     assert "42" not in str(failed.value)
