@@ -1,4 +1,4 @@
-"""Random doings in an IMAP mailbox, and what must be true of it whatever the sorter went through."""
+"""Random doings in an IMAP mailbox, and what must then be true, whatever befell the sorter."""
 
 from collections import defaultdict
 from random import Random

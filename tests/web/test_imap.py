@@ -33,7 +33,7 @@ def user():
 
 
 async def page_with(ui, words, path="/imap", without=None):
-    async with asyncio.timeout(90):
+    async with asyncio.timeout(60):
         while words not in (page := await ui.get(path, **name_of(ui))).text or (
             without and without in page.text
         ):
@@ -88,7 +88,7 @@ async def test_from_a_password_to_sorted_mail_with_no_labelling(ui, user, keyrin
     assert plan.values("[name=use]") == ["Archive", "B<b>ü", "Tiny"]
     assert plan.values("[name=use][checked]") == ["B<b>ü"]
     assert "Junk (30 messages)" in plan.text
-    assert not (ui.settings.current.accounts or keyring.kept)
+    assert ui.settings.current.accounts == keyring.kept == {}
     assert "another than spam" in (await accept_plan(ui, plan, bucket=["a", "spam", "c"])).text
     before = user.contents()
     await accept_plan(ui, plan, bucket=["a", "bills", "c"])
