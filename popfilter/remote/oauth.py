@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import ssl
 import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -82,11 +83,13 @@ class Authority:
         except BusyError as error:
             raise self._busy(f"HTTP {error}") from None
         except Exception as error:
+            cause = getattr(error, "reason", error)
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                raise tls.untrusted(self._account, cause, "oauth_authority") from None
             # The error's own text may quote a token.
-            cause = type(getattr(error, "reason", error)).__name__
             raise ServerError(
-                f"Cannot sign in at {self._account.oauth_authority} ({cause}); check that "
-                "address, and that this computer is online.",
+                f"Cannot sign in at {self._account.oauth_authority} ({type(cause).__name__}); "
+                "check that address, and that this computer is online.",
                 "oauth_authority",
             ) from None
 

@@ -82,16 +82,21 @@ def cannot_connect(
 
 
 def handshake_failed(account: Account, port: int, error: OSError) -> AccountError:
-    if not isinstance(error, ssl.SSLCertVerificationError):
-        return ServerError(
-            f"TLS with {account.host} on port {port} failed ({_reason(error)}); check that this "
-            "is the right port, and whether it takes TLS from the start or after a greeting.",
-            "tls",
-        )
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return untrusted(account, error, "host")
+    return ServerError(
+        f"TLS with {account.host} on port {port} failed ({_reason(error)}); check that this is "
+        "the right port, and whether it takes TLS from the start or after a greeting.",
+        "tls",
+    )
+
+
+def untrusted(account: Account, error: ssl.SSLCertVerificationError, setting: str) -> AccountError:
+    """`setting` is the one that names the server: host, or oauth_authority."""
     reason = printable(str(error.verify_message).rstrip(".")[:300])
-    cause = f"The certificate of {account.host} cannot be trusted ({reason})"
+    cause = f"The certificate of {getattr(account, setting)} cannot be trusted ({reason})"
     if error.verify_code in _NAME_MISMATCH:
-        return AccountError(f"{cause}; call the server by the name in its certificate.", "host")
+        return AccountError(f"{cause}; call the server by the name in its certificate.", setting)
     if error.verify_code in _EXPIRED:
         return AccountError(f"{cause}; check this computer's clock, or have it renewed.")
     if account.ca_file:

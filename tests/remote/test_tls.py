@@ -62,3 +62,11 @@ async def test_oauth_trusts_what_the_system_trusts(tmp_path, monkeypatch, reques
             "a", "b", oauth_client_id=authority.CLIENT_ID, oauth_authority=running.url
         )
         assert (await Authority(Settings(tmp_path), account).begin_device_flow())["user_code"]
+
+
+async def test_an_untrusted_oauth_authority_is_called_so(tmp_path):
+    with authority.Authority(Certificates(tmp_path)) as running:
+        account = Account("a", "b", oauth_client_id="c", oauth_authority=running.url)
+        with pytest.raises(AccountError, match="cannot be trusted") as raised:
+            await Authority(Settings(tmp_path), account).begin_device_flow()
+    assert raised.value.setting == "ca_file"

@@ -22,7 +22,7 @@ MAX_WINDOW_BYTES = 2 * 1024 * 1024
 FIRST_WINDOW = 16
 # A shaped link lets a first burst through at full speed, so the window also grows with the bytes
 # that have been seen to arrive.
-_GROWTH = 8
+_GROWTH = 4
 _MAX_SKIP = 4  # a client that skips more messages than this is not reading in sequence
 _MAX_PASSED = 8
 _MAX_MISSES = 4  # useless copies in a row, as from a server whose sizes are estimates
