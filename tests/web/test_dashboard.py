@@ -1,5 +1,4 @@
 import asyncio
-from datetime import date, timedelta
 
 from msgspec.structs import replace
 
@@ -7,7 +6,6 @@ from popfilter.config import Account
 from popfilter.service.admin import upkeep
 from popfilter.service.reports import history
 from popfilter.service.teaching import buckets, labelling
-from popfilter.store import messages
 from popfilter.web import charts
 from tests.support.command import Popfilter
 from tests.support.letters import INBOX, SPAM, ham, spam
@@ -76,8 +74,7 @@ async def test_a_spot_check_whose_mail_was_purged_gives_way_to_a_new_one(ui):
     assert "no verdict to draw" in (await ui.post("/spot-check/begin")).text
     await record(ui, ("old", SPAM, 0.9), days_ago=40)
     await ui.post("/spot-check/begin")
-    async with ui.home.database.writing() as sql:
-        await messages.purge(sql, date.today() - timedelta(days=30), 10)
+    await upkeep.tidy(ui.home)
     await record(ui, ("new", SPAM, 0.9))
     assert (await ui.post("/spot-check/begin")).read(".subject") == ["new"]
 
@@ -118,8 +115,7 @@ async def test_a_deleted_bucket_is_told_from_its_namesake_and_purged_mail_does_n
         await buckets.delete(ui.home, work.id)
     await record(ui, ("note", (await buckets.create(ui.home, "work", junk=False)).id, 0.1))
     await record(ui, ("unsure", None, 0.5))
-    async with ui.home.database.writing() as sql:
-        await messages.purge(sql, date.today() - timedelta(days=30), 10)
+    await upkeep.tidy(ui.home)
     answer = await ui.get("/dashboard")
     assert {"work", "work (deleted)"} < table(answer).keys()
     assert answer.read("#unsure, #unsure + dd") == ["1", "not yet filed; 2 too old to file"]
