@@ -138,19 +138,6 @@ async def some(sql: Sql, column: Literal["id", "seq"], wanted: Sequence[int]) ->
     return [found[number] for number in dict.fromkeys(wanted) if number in found]
 
 
-async def recent_scores(sql: Sql, limit: int) -> list[tuple[int, float]]:
-    """The order of arrival and the score of the engine's newest verdicts."""
-    query = """SELECT seq, score FROM (SELECT * FROM messages ORDER BY seq DESC LIMIT ?)
-        WHERE method = ? AND subject IS NOT NULL"""
-    return await rows(sql, query, [limit, Method.ENGINE.value])
-
-
-async def reviewed_positions(sql: Sql) -> set[int]:
-    """The examples that were delivered, and not only trained on from a file."""
-    query = "SELECT position FROM labels WHERE trains AND message_id IS NOT NULL"
-    return {position for (position,) in await rows(sql, query)}
-
-
 async def extract(sql: Sql, message_id: int) -> Extract | None:
     query = """SELECT key, header, sender, subject, text, markup
         FROM messages JOIN texts USING (seq) WHERE id = ?"""

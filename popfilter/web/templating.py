@@ -9,6 +9,7 @@ import msgspec
 from yarl import URL
 
 from popfilter import accuracy
+from popfilter.engine.policy.decision import REASONS
 from popfilter.resources import resource
 
 # These reorder the letters around them, so that an address can be made to read as another.
@@ -25,7 +26,7 @@ class Templates:
             autoescape=True,
             auto_reload=False,
         )
-        self._environment.globals.update(link=link)
+        self._environment.globals.update(link=link, reasons=REASONS)
         self._environment.filters.update(
             bound=accuracy.format_bound, interval=accuracy.format_range, json=json
         )

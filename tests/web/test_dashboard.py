@@ -187,6 +187,8 @@ async def test_both_engines_are_replayed_on_reviewed_mail(taught):
     answer = await replayed(ui)
     assert len(answer.tree.css(".plot path.engine")) == 2
     assert "the same 20 messages that you reviewed" in answer.text
+    await ui.post("/settings/cutoffs", ham_cutoff=0.2, spam_cutoff=0.5)
+    assert not (await ui.get("/engines")).tree.css("path.engine")
 
 
 def test_the_chart_has_room_near_the_best_corner():

@@ -62,9 +62,12 @@ async def begin_oauth(context: PageContext) -> Response:
 
 async def oauth(context: PageContext) -> Response:
     name = context.query(Named).name
-    account_list.named(context.settings.current, name)
+    account = account_list.named(context.settings.current, name)
     return await context.page(
-        "setup_oauth.html", name=name, flow=context.site.oauth_flows.get(name)
+        "setup_oauth.html",
+        name=name,
+        flow=context.site.oauth_flows.get(name),
+        signed_in=not context.services.accounts.grant_problem(account),
     )
 
 
