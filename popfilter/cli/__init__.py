@@ -3,6 +3,7 @@
 Modules import the service inside their commands, so that each command loads only what it uses.
 """
 
+import gc
 import io
 import os
 import sys
@@ -79,4 +80,5 @@ def main() -> None:
         status = 2
     except click.Abort:  # Ctrl-C
         status = 130
+    gc.freeze()  # or the interpreter walks every loaded module once more before it ends
     sys.exit(status)

@@ -1,5 +1,6 @@
 """Reading saved mail for a command: remarks, the progress bar and the exit status."""
 
+import gc
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ paths_argument = click.argument("paths", metavar="PATH...", type=PATH, nargs=-1,
 @contextmanager
 def reading(paths: Sequence[Path]) -> Iterator["SavedMail"]:
     """Bad files are named as they come and the rest go on; the command then exits with 1."""
+    gc.set_threshold(50_000)  # imports and mail make many objects, and hardly a cycle
     from popfilter.service.teaching.saved_mail import SavedMail
 
     mail = SavedMail({path: str(path) for path in paths}, lambda remark: warn(remark.sentence))

@@ -122,10 +122,6 @@ def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
 
     Example: popfilter classify ~/Mail/Inbox --json
     """
-    import asyncio
-
-    from popfilter.service.learning.learner import current_judge
-    from popfilter.service.teaching import saved_mail
 
     def line(it: "Classified") -> str:
         if as_json:
@@ -136,6 +132,12 @@ def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
         async for batch in saved_mail.classify(judge, mail):
             sys.stdout.write("".join(f"{line(it)}\n" for it in batch))
 
-    judge = place.in_home(current_judge)
-    with reading(paths) as mail, progress_bar(mail, "Reading mail", wanted=not sys.stdout.isatty()):
-        asyncio.run(work(judge))
+    with reading(paths) as mail:
+        import asyncio
+
+        from popfilter.service.learning.learner import current_judge
+        from popfilter.service.teaching import saved_mail
+
+        judge = place.in_home(current_judge)
+        with progress_bar(mail, "Reading mail", wanted=not sys.stdout.isatty()):
+            asyncio.run(work(judge))
