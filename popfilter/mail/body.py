@@ -1,7 +1,6 @@
 """Reads the parts of a body into its text and its markup."""
 
 import re
-from collections import Counter
 
 from popfilter.domains import host_named, host_of
 from popfilter.mail.calendar import read_calendar
@@ -51,10 +50,10 @@ class _Reader:
 
     def read(self, parts: list[Part], depth: int = 0) -> str:
         shown = [(part, self._html(part)) for part in parts if not _is_file(part)]
-        in_html = Counter[int]()
+        in_html: dict[int, int] = {}  # the size of the text, by group of alternatives
         for part, html in shown:
             if html is not None and part.alternatives:
-                in_html[part.alternatives] += len(html) + 1
+                in_html[part.alternatives] = in_html.get(part.alternatives, 0) + len(html)
         texts: list[str] = []
         for part, html in shown:
             if html is not None:

@@ -70,3 +70,8 @@ async def test_attachments_are_listed_and_a_part_says_so(ui):
 
 def test_a_disguised_word_is_marked_as_it_is_written():
     assert ("pаy\u200bout", 1) in marked("A pаy\u200bout.", {"payout": 1})
+
+
+async def test_the_evidence_is_in_plain_words(ui):
+    (number,) = await ui.deliver(mail(extra="Reply-To: thief@elsewhere.test\n"))
+    assert "replies go to another domain" in (await page_of(ui, number)).read("#evidence li")

@@ -10,7 +10,6 @@ from zlib import crc32
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
 from popfilter.config import EngineName
 from popfilter.engine.features import tokens
@@ -85,14 +84,6 @@ class Batch(Struct, frozen=True):
 
     def __iter__(self) -> Iterator[Features]:
         return map(self.__getitem__, range(len(self)))
-
-
-class Scoring(Struct, frozen=True):
-    """Log-odds, and on request the part that each feature has in them."""
-
-    log_odds: float
-    keys: Hashes | None = None
-    weights: NDArray[np.float64] | None = None
 
 
 Spans = list[tuple[int, int]]

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from popfilter.engine.features.clues import in_words
+from popfilter.engine.features.passages import passages
 from popfilter.engine.policy.decision import REASONS
 from popfilter.engine.results import Clue, Explanation, Place
 from popfilter.mail.headers import header_fields
@@ -79,6 +80,7 @@ def _reading(judge: Judge, extract: Extract) -> dict[str, object]:
         "for_junk": rows(junk),
         "for_good": rows(good),
         "for_bucket": rows(explanation.bucket_clues[:_LISTED]),
+        "facts": list(dict.fromkeys(passages(extract).facts)),
         "terms": _terms(explanation, junk, good),
         "subject": marked(extract.subject, weights[Place.SUBJECT]),
         "text": marked(re.sub(r"\n\s*\n", "\n\n", extract.text.strip()), weights[Place.BODY]),
