@@ -1,60 +1,18 @@
-"""Two ways to get through a long job: on every core for a command, in slices for the daemon."""
+"""Spreads a command's long job over every core."""
 
 import asyncio
 import os
 import signal
 import threading
-import time
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Iterable
 from contextlib import aclosing
-from itertools import islice
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
-Job = Callable[[list[T]], list[R]]
 
-BATCH = 128
-_SLICE = 0.0015  # seconds of work between two turns of the event loop
 _MAX_PROCESSES = 4
-
-
-class Pacer:
-    """Lets the event loop serve mail in the middle of a long computation."""
-
-    def __init__(self) -> None:
-        self._due = time.monotonic() + _SLICE
-
-    async def pause(self) -> None:
-        if time.monotonic() > self._due:
-            await asyncio.sleep(0)
-            self._due = time.monotonic() + _SLICE
-
-
-async def batched(items: Iterable[T]) -> AsyncIterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, BATCH)):
-        yield batch
-
-
-def mapped(
-    job: Job[T, R], batches: AsyncIterable[list[T]], *, parallel: bool
-) -> "aclosing[AsyncGenerator[list[R], None]]":
-    """Each batch's results, in order. For `parallel`, the job and its values must pickle."""
-    return aclosing((_results if parallel else _in_slices)(job, aiter(batches)))
-
-
-async def _in_slices(
-    job: Job[T, R], batches: AsyncIterator[list[T]]
-) -> AsyncGenerator[list[R], None]:
-    pacer = Pacer()
-    async for batch in batches:
-        results = []
-        for item in batch:
-            results += job([item])
-            await pacer.pause()
-        yield results
 
 
 def in_pool(

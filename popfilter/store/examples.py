@@ -60,18 +60,11 @@ async def steps(sql: Sql) -> list[Step]:
     return await many(sql, Step, query)
 
 
-async def texts(sql: Sql, positions: Sequence[int]) -> dict[int, Extract]:
+async def extracts(sql: Sql, positions: Sequence[int]) -> dict[int, Extract]:
     query = f"""SELECT position, {_EXTRACT} FROM labels JOIN examples USING (position)
         WHERE position IN ({{table}})"""
     found = await with_table(sql, query, [(position,) for position in positions])
     return {row[0]: Extract(*row[1:]) for row in found}
-
-
-async def extracts(sql: Sql, first: int, last: int) -> dict[int, Extract]:
-    """By position."""
-    query = f"""SELECT position, {_EXTRACT} FROM labels JOIN examples USING (position)
-        WHERE trains AND position BETWEEN ? AND ? ORDER BY position"""
-    return {row[0]: Extract(*row[1:]) for row in await rows(sql, query, [first, last])}
 
 
 async def of_message(sql: Sql, message_id: int) -> Extract | None:

@@ -25,10 +25,11 @@ class Arrival(NamedTuple):
 
 
 def judged(judge: Judge, arrivals: Sequence[Arrival]) -> list[Delivery]:
+    """The arrivals are one account's."""
     content = None
     try:
         contents = [content := extract(arrival.prefix) for arrival in arrivals]
-        verdicts = judge.verdicts(contents) if contents else []
+        verdicts = judge.verdicts(contents, arrivals[0].account) if contents else []
         return list(map(Arrival.delivery, arrivals, verdicts, contents))
     except Exception as error:
         if len(arrivals) > 1:  # the fault may be one message's alone

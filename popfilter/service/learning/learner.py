@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from popfilter.config import EngineName
-from popfilter.engine.model import Example, Features, Model, features
+from popfilter.engine.model import Example, Features, Model, features_of
 from popfilter.models import Extract
 from popfilter.service.home import Home
 from popfilter.service.learning import training_set
@@ -166,7 +166,7 @@ async def _features(
 
 
 def _batch_features(engine: EngineName, extracts: list[Extract]) -> list[Features]:
-    return [features(engine, extract) for extract in extracts]
+    return list(features_of(engine, extracts))
 
 
 async def current_judge(home: Home) -> Judge:

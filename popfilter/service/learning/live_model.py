@@ -18,7 +18,7 @@ from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.learner import FEW_STEPS, Learner, with_training_set
 from popfilter.service.learning.training_set import TrainingSet
 from popfilter.service.problems import Reporting
-from popfilter.service.processes import in_process
+from popfilter.service.processes import in_process, release_memory
 from popfilter.store import quick_reads
 from popfilter.store.sql import Sql
 
@@ -128,6 +128,7 @@ class LiveClassifier(Reporting):
         async with self._learning:
             if self._seen and not self._rebuild:
                 await asyncio.to_thread(self._learner.keep, self._seen, self.judge.model)
+        release_memory()
 
 
 def _start(tasks: set[Task], work: Coroutine[None, None, None]) -> Task:

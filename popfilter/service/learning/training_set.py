@@ -3,7 +3,6 @@
 import hashlib
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +12,6 @@ from popfilter.config import Config, EngineName
 from popfilter.engine.junk.starter import Starter
 from popfilter.engine.model import MODEL_VERSION, Model
 from popfilter.models import Bucket, Extract, LabelSource, Magnet
-from popfilter.service.home import Home
 from popfilter.service.learning import correspondents, left_alone
 from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.starter import load_starter
@@ -86,16 +84,6 @@ def _merged(labels: list[Step], others: list[tuple[int, Step]]) -> list[Step]:
 
 async def extracts(sql: Sql, steps: Sequence[Step]) -> list[Extract]:
     weak = LabelSource.LEFT_ALONE
-    labelled = await examples.texts(sql, [it.number for it in steps if it.source is not weak])
+    labelled = await examples.extracts(sql, [it.number for it in steps if it.source is not weak])
     left = await history.extracts(sql, [it.number for it in steps if it.source is weak])
     return [(left if step.source is weak else labelled)[step.number] for step in steps]
-
-
-async def read_training_set(home: Home) -> Any:
-    """The earlier form, until the comparison has moved."""
-    from types import SimpleNamespace
-
-    async with home.database.consistent() as sql:
-        found = await read(sql, home.settings.current)
-        steps = [(it.number, it.key, it.bucket_id, it.junk) for it in await examples.steps(sql)]
-    return SimpleNamespace(steps=steps, buckets=found.buckets, config=found.config.classifier)

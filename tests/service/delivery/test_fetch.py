@@ -95,7 +95,8 @@ async def test_an_account_is_on_record_with_its_mail_though_it_never_quits(servi
     fetch.record(*fetch.judge_many([("1", ham(1))]))
     await services.recorder.close()
     async with services.home.database.reading() as sql:
-        assert [(it.delivered, it.known) for it in await accounts.statuses(sql)] == [(True, False)]
+        assert [it.mailbox for it in await accounts.statuses(sql)] == [ACCOUNT.mailbox]
+        assert ACCOUNT.mailbox not in await accounts.owned(sql, services.home.settings.current)
 
 
 async def test_mail_that_imap_has_sorted_counts_once(services):

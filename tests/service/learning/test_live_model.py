@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from popfilter.engine.model import Model
+from popfilter.engine.model import Model, features
 from popfilter.mail.extract import extract
 from popfilter.models import PopfilterError
 from popfilter.service.home import open_home
@@ -150,10 +150,10 @@ async def test_a_damaged_or_missing_checkpoint_is_learned_again(home):
 
 
 async def test_features_that_are_at_hand_give_the_same_model(home):
-    learner, model = Learner(home), Model("margin")
+    learner = Learner(home)
     for bucket_id, mail in ((INBOX, [*map(ham, range(9))]), (SPAM, [*map(spam, range(9))])):
         await teach(home, bucket_id, mail)
-        await learner.catch_up({it.key: model.features(it) for it in map(extract, mail[::2])})
+        await learner.catch_up({it.key: features("margin", it) for it in map(extract, mail[::2])})
     assert score(await learner.finish()) == score(await current_judge(home))
 
 

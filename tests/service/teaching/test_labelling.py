@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from popfilter.config import Settings
-from popfilter.engine.model import Model
+from popfilter.engine.model import Model, features_of
 from popfilter.mail.extract import extract
 from popfilter.service.learning.learner import current_judge
 from popfilter.service.learning.starter import load_starter
@@ -16,6 +16,7 @@ from popfilter.service.reports import dashboard, history
 from popfilter.service.reports.history import UnknownMessageError
 from popfilter.service.services import open_services
 from popfilter.service.teaching import buckets, labelling
+from tests.support import corpus
 from tests.support.letters import (
     INBOX,
     SPAM,
@@ -33,8 +34,7 @@ WORK = 3
 
 
 def scores(model, among):
-    judged = [model.judge(model.features(extract(m)), among, 0.3, 0.6) for m in [*MAIL, ham(9)]]
-    return [(it.log_odds, it.shares) for it in judged]
+    return model.assess(features_of("margin", [*map(extract, [*MAIL, ham(9)])]), among)
 
 
 class Expected:
@@ -53,9 +53,7 @@ class Expected:
                 order.pop(number, None)
                 order[number] = bucket
         model = Model("margin", starter=load_starter())
-        for number, bucket in order.items():
-            model.learn(model.features(extract(MAIL[number])), among[bucket])
-        return model
+        return corpus.teach(model, [(MAIL[n], among[bucket]) for n, bucket in order.items()])
 
     def counters(self, delivered):
         n = Counter()
