@@ -113,3 +113,16 @@ def test_by_folder_learns_in_the_order_of_arrival(popfilter, tmp_path):
     with closing(sqlite3.connect(popfilter.data_dir / "popfilter.db")) as sql:
         learned = sql.execute("SELECT subject FROM examples ORDER BY position").fetchall()
     assert learned == [(f"Day {day}",) for day in (1, 2, 3, 4)]
+
+
+def test_someone_written_to_is_not_junk(trained, tmp_path):
+    def verdicts():
+        return [it["bucket"] for it in trained.json("classify", tmp_path / "new")]
+
+    (tmp_path / "new").write_bytes(mbox([spam(1), spam(2)]))
+    assert verdicts() == ["spam", "spam"]
+    (tmp_path / "Mail").mkdir()
+    sent = mail(sender="user2@offers.test", extra="Cc: user1@offers.test, user2@offers.test\n")
+    (tmp_path / "Mail" / "Gesendet").write_bytes(mbox([sent]))
+    assert "Learned 0 messages." in said(trained, "inbox", tmp_path / "Mail")
+    assert [it == "spam" for it in verdicts()] == [False, True]

@@ -1,11 +1,18 @@
+import sqlite3
+from contextlib import closing
 from itertools import permutations
+from pathlib import Path
 
 import pytest
 
+from popfilter import store
+from popfilter.config import Settings
 from popfilter.engine.policy.magnets import normalised
 from popfilter.mail.extract import extract
 from popfilter.models import Bucket, Magnet, MagnetField, PopfilterError
+from popfilter.service.home import open_home
 from popfilter.service.learning.magnet_matching import MagnetMatcher
+from popfilter.service.teaching import magnets as service
 
 BUCKETS = {1: Bucket(1, "inbox", False), 2: Bucket(2, "spam", True)}
 
@@ -129,3 +136,18 @@ def test_a_sender_magnet_does_not_let_a_forgery_in(field, value, bucket, result,
         "From: Bank <info@bank.example>\nSubject: Statement"
     )
     assert bool(match([Magnet(1, MagnetField(field), value, bucket)], header)) == fits
+
+
+async def test_an_asterisk_in_a_magnet_of_schema_1_stays_an_asterisk(tmp_path):
+    first = Path(store.__file__).with_name("migrations") / "01-first.sql"
+    with closing(sqlite3.connect(tmp_path / "popfilter.db")) as sql:
+        sql.executescript(
+            f"""{first.read_text()} PRAGMA user_version = 1;
+            INSERT INTO magnets VALUES (1, 'subject', '5* hotel', 2), (2, 'subject', 'gone', 2);
+            DELETE FROM magnets WHERE id = 2;"""
+        )
+    async with open_home(Settings(tmp_path)) as home:
+        stored = await service.current(home)
+        assert (await service.save(home, MagnetField.SUBJECT, "new", 2)).id == 3
+    assert match(stored, "Subject: A 5* hotel")
+    assert not match(stored, "Subject: 50 km to the hotel")
