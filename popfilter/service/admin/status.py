@@ -68,7 +68,7 @@ async def from_outside(settings: Settings) -> Health:
         try:
             return _ask(settings, where.local_url)
         except (OSError, PopfilterError, msgspec.DecodeError) as error:
-            problem = f"popfilter is running, but does not answer ({error})."
+            problem = f"The daemon does not answer ({error})."
     async with open_home(settings, hopeful=True) as home:
         return await read(home, [problem])
 
