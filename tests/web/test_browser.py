@@ -144,7 +144,7 @@ async def test_every_page_fits_and_passes_axe(taught, page, width, scheme):
     await page.emulate_media(color_scheme=scheme)
     for path in (
         *("/review", "/history?sort=subject", "/dashboard", "/buckets", "/bucket?id=3"),
-        *("/cutoffs", "/engines", "/spot-check", "/settings/history?days=1"),
+        *("/cutoffs", "/engines", "/spot-check", "/settings/history?days=1", "/imap/setup"),
         *("/magnets", "/training?word=cash&bucket=3", "/settings", "/setup", "/setup/client"),
         *("/account?address=a@outlook.com", f"/jump_to_message?view={numbers[0]}", "/nowhere"),
     ):

@@ -49,10 +49,12 @@ async def test_an_old_tab_saves_only_what_was_changed_in_it(ui):
 
 async def test_a_shorter_history_asks_first_with_the_count(ui):
     await record(ui, ("old", INBOX, 0.1), ("old", INBOX, 0.1), days_ago=20)
-    await record(ui, ("new", INBOX, 0.1))
     question = await ui.submit(await ui.get("/settings"), "/settings/history", days=7)
     assert question.read("#erased") == ["2 messages"]
     assert ui.settings.current.history.days == 30
+    await record(ui, ("older still", INBOX, 0.1), days_ago=25)
+    question = await ui.submit(question, "/settings/history")
+    assert question.read("#erased") == ["3 messages"]
     await ui.submit(question, "/settings/history")
     assert ui.settings.current.history.days == 7
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from popfilter.config import Classifier
 from popfilter.models import FieldError
+from popfilter.service.admin import upkeep
 from popfilter.service.home import Home
 
 
@@ -34,11 +35,11 @@ async def change_classifier(home: Home, wanted: Mapping[str, Any]) -> None:
         await asyncio.to_thread(home.settings.update, changes)
 
 
-async def change_history_days(home: Home, days: int, *, agreed: bool) -> bool:
-    """False, with nothing saved, if that would shorten the history and the user has not agreed."""
+async def change_history_days(home: Home, days: int, *, may_erase: int | None) -> bool:
+    """False, with nothing saved, until the user has agreed to all that a shorter history erases."""
     home.settings.refresh()
     now = home.settings.current.history.days
-    if days < now and not agreed:
+    if days < now and (may_erase is None or may_erase < await upkeep.would_purge(home, days)):
         return False
     if days != now:
         await asyncio.to_thread(home.settings.update, {("history", "days"): days})

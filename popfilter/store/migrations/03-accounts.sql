@@ -15,7 +15,9 @@ CREATE TRIGGER list_account AFTER INSERT ON messages BEGIN
         ON CONFLICT DO UPDATE SET delivered = 1 WHERE NOT delivered;
 END;
 
-CREATE TRIGGER tally_account AFTER UPDATE OF account ON messages BEGIN
+-- The running count now follows a message to another account too.
+DROP TRIGGER tally_label;
+CREATE TRIGGER tally_change AFTER UPDATE OF account, verdict_id, label_id, corrected ON messages BEGIN
     INSERT INTO tallies VALUES (
         old.day, old.epoch, old.account, old.method, ifnull(old.verdict_id, 0), old.junk,
         ifnull(old.label_id, 0), old.corrected, -1

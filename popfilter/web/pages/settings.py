@@ -22,7 +22,7 @@ class Classifying(Struct):
 
 class Keeping(Struct):
     days: Annotated[int, Meta(ge=0, le=36500)]
-    agreed: bool = False
+    may_erase: int | None = None
 
 
 class Switch(Struct):
@@ -53,7 +53,7 @@ async def save_days(context: PageContext) -> Response:
     form = await context.form(Keeping)
     if "days" not in context.changed(form):
         return await context.done("Nothing was changed.", "/settings")
-    if await preferences.change_history_days(context.home, form.days, agreed=form.agreed):
+    if await preferences.change_history_days(context.home, form.days, may_erase=form.may_erase):
         return await context.done("Saved.", "/settings")
     return context.redirect(link("/settings/history", days=form.days))
 
