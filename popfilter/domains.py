@@ -39,7 +39,7 @@ def domain_of(address: str) -> str:
 @lru_cache(maxsize=4096)
 def organisation(domain: str) -> str:
     """The part that someone registered: example.co.uk for news.example.co.uk."""
-    if domain.count(".") < 2:
+    if domain.count(".") < 2 or domain[-1].isdigit():  # the last is an IP address
         return domain
     return _suffixes().privatesuffix(domain) or domain
 

@@ -117,14 +117,17 @@ def _score_facts(what: str, pattern: re.Pattern[bytes], value: bytes) -> list[st
     return [f"the provider's {what} is {step}" for step in steps or ["below 1"]]
 
 
-def body_facts(markup: Markup, domain: str) -> Iterator[str]:
-    if hosts := dict.fromkeys(map(host_of, markup.links)):
-        own = sum(aligned(host, domain) for host in hosts)
-        share = "all" if own == len(hosts) else "some" if own else "none"
-        yield f"{share} of its links lead to the From domain"
-        if any(host.replace(".", "").isdigit() for host in hosts):
-            yield "a link leads to a bare IP address"
-        yield from (f"links to {organisation(host)}" for host in list(hosts)[:_MOST_NAMED])
+def link_facts(targets: list[str], domain: str) -> Iterator[str]:
+    hosts = dict.fromkeys(map(host_of, targets))
+    owners = list(dict.fromkeys([organisation(host.rstrip(".")) for host in hosts]))
+    share = "none" if organisation(domain) not in owners else "some" if owners[1:] else "all"
+    yield f"{share} of its links lead to the From domain"
+    if any(host.replace(".", "").isdigit() for host in hosts):
+        yield "a link leads to a bare IP address"
+    yield from (f"links to {owner}" for owner in owners[:_MOST_NAMED])
+
+
+def markup_facts(markup: Markup, domain: str) -> Iterator[str]:
     for shown, target in markup.shown_as:
         if not aligned(shown, target):
             yield f"a link shows one address and leads to {_whose(target, domain)}"

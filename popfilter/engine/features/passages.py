@@ -31,6 +31,7 @@ _LEFT_OUT = re.compile(rb"\n(?:Received: by|ARC-|Authentication-Results:).*")
 _IN_BASE64 = re.sub(rb"[A-Za-z0-9+/_-]", b"A", bytes(range(256)))
 _ENCODED = b"A" * 40
 _TELLING = re.compile(rb"(?i:from|to|cc|subject|re|in-|list-|message-id|content-type)")
+_WEB_ADDRESS = re.compile(r"https?://[\w.@-]++")
 _TRACKING_CODE = re.compile(r"[\w-]{20,}+", re.ASCII)
 _MESSAGE_ID = re.compile(r"<[^<>\s]++>")
 _REPLY_MARKS = re.compile(r"(?:\s*+(?:(?:re|fwd?|aw|wg|sv|tr)(?:\[\d++\])?\s?:|\[[^\]]*+\]))*+\s*+")
@@ -63,13 +64,16 @@ def passages(extract: Extract) -> Passages:
     if in_sender or in_subject or in_text:
         facts += evidence.disguise_facts(in_sender | in_subject, "the sender or subject")
         facts += evidence.disguise_facts(in_text, "the text")
-    unseen = b""
+    unseen, targets = b"", []
     if read := as_read(extract.markup):
         markup = Markup.parse(read)
-        facts += evidence.body_facts(markup, checked.from_domain)
+        facts += evidence.markup_facts(markup, checked.from_domain)
+        targets = markup.links
         links = _TRACKING_CODE.sub(" ", "\n".join(markup.links)[: 2 * MARKUP_READ])
         words = "\n".join([*map(attachment_line, markup.attachments), markup.hidden, links])
         unseen = tokens.wording(words[:MARKUP_READ])[:MARKUP_READ]
+    if targets := targets or _WEB_ADDRESS.findall(text):
+        facts += evidence.link_facts(targets, checked.from_domain)
     return Passages(
         _header(header),
         tokens.plain_wording(subject)[:FIELD_READ],

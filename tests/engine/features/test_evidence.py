@@ -31,6 +31,7 @@ def facts(**parts):
         ({"extra": "X-Spam-Status: Yes, score=6.1\n"}, "the provider calls it spam"),
         ({"extra": "X-Spam-Score: 6.1\n"}, "the provider's spam score is 5 or more"),
         ({"extra": "X-Microsoft-Antispam: BCL:7;\n"}, "the provider's bulk level is 5 or more"),
+        ({"body": "See http://203.0.113.9/a."}, "links to 203.0.113.9"),
         ({"subject": "Re: you"}, "looks like a reply, but answers nothing"),
         ({"subject": "𝐏𝐫𝐢𝐳𝐞"}, "styled letters in place of plain ones in the sender or subject"),
         ({"body": "pri\u200bze"}, "invisible characters inside words in the text"),
