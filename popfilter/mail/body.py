@@ -16,6 +16,7 @@ LINK_KEPT = 100  # the rest of a long link tells one recipient from another
 MOST_LINKS = 30
 MOST_LINKS_TO_A_HOST = 5
 _MOST_MISLEADING = 3
+_MOST_PROPERTIES = 100  # of an invitation
 _DEEPEST_MESSAGE = 3  # of those that must be decoded first
 # A multipart has text of its own only if its boundary never comes.
 _SHOWN = ("text/plain", "text/html", "message/delivery-status", "multipart/")
@@ -23,7 +24,9 @@ _ENCLOSED_FIELDS = ("from", "subject")
 
 # Senders fill the preview line of a mail program with invisible characters between spaces.
 _PADDING = re.compile(
-    rf"[{INVISIBLE}](?:(?<!\S.)[{INVISIBLE}]*+(?!\S)|(?:[^\S\n]++[{INVISIBLE}]++){{2,}}+)"
+    rf"[{INVISIBLE}](?:(?<!\S.)[{INVISIBLE}]*+(?!\S)"  # alone between spaces
+    rf"|[{INVISIBLE}]{{8,}}+"
+    rf"|(?:[^\S\n]++[{INVISIBLE}]++){{2,}}+)"  # right after a word, and more follow
 )
 _LINK = re.compile(r"(?i:https?):/*+([^/?\s]++)\S*+", re.ASCII)
 _URL = re.compile(r"https?://\S++")
@@ -62,7 +65,9 @@ class _Reader:
                 texts.append(self._enclosed(part, depth))
             elif part.type == "text/calendar":
                 said = "\n".join(texts)[:TEXT_KEPT]
-                texts += [it for it in read_calendar(part.text())[:100] if it not in said]
+                texts += [
+                    it for it in read_calendar(part.text())[:_MOST_PROPERTIES] if it not in said
+                ]
             elif part.alternatives in in_html:
                 texts.append(_twin(part, in_html[part.alternatives]))
             elif part.blocks:

@@ -144,7 +144,6 @@ class PartSplitter:
         self._held, self._kept = b"", None
 
     def close(self) -> list[Part]:
-        """A header that was cut short describes no part."""
         self.feed(b"\n")
         return self.parts
 

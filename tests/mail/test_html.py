@@ -55,7 +55,7 @@ def test_a_preheader_is_kept_apart(opening):
 
 @pytest.mark.parametrize("padding", ["&zwnj;&nbsp;", "&#847; ", "&#8199;&#65279;&#847; ", "&shy;"])
 def test_padding_that_is_not_hidden_is_dropped(padding):
-    assert read(f"<p>{padding * 50}</p><p>Sale {padding * 50} today")[0] == "Sale today"
+    assert read(f"<p>{padding * 50}</p><p>Sale{padding * 50} today")[0] == "Sale today"
 
 
 @pytest.mark.parametrize(
