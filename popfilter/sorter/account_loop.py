@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 # In seconds. IDLE reports on the inbox alone, and dies silently, so it only brings a pass forward.
 THOROUGH_EVERY = 60.0
-POLL_EVERY = 10.0  # without IDLE
+POLL_EVERY = 10.0
+POLL_WITH_IDLE_EVERY = 20.0
 FIRST_RETRY, LAST_RETRY = 1.0, 300.0
 REFUSED_RETRY = 6 * 3600.0  # with the same password, in case the provider was at fault
 SECRET_LOOK_EVERY = 5.0  # for a new password in the file
@@ -37,7 +38,7 @@ class AccountLoop:
         self._name = name
         self._account = account
         self._activity = services.sorting.activity[account.mailbox]
-        self._sorter = Sorter(services.home, account, self._judge, self._activity, patient=True)
+        self._sorter = Sorter(services.home, account, self._judge, self._activity, in_daemon=True)
         self._problem: str | None = None
         self._retry = 0.0
         self._recorded_at = 0.0
@@ -106,7 +107,7 @@ class AccountLoop:
         # IDLE says nothing of what has happened since the pass looked.
         now = await session.select(INBOX)
         if inbox is None or (now.count == inbox.count and now.uidnext <= inbox.uidnext):
-            await session.idle(wake, max(seconds, 0))
+            await session.idle(wake, min(seconds, POLL_WITH_IDLE_EVERY))
 
     async def _judge(self) -> Judge:
         classifier = self._services.classifier

@@ -43,8 +43,7 @@ class Context:
     judge: Callable[[], Awaitable[Judge]]  # gives one that knows all that was taught so far
     activity: Activity
     report: PassReport
-    # The daemon comes back soon, so it can wait to see what the user does next.
-    patient: bool = False
+    in_daemon: bool = False  # it comes back soon, so it can wait to see what the user does next
     dry_run: bool = False
 
     @property

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator, Collection
 
+from popfilter.mail.prefix import HEADER_BYTES
 from popfilter.remote.imap.connection import CommandRefusedError
 from popfilter.remote.imap.session import ImapSession
 from popfilter.service.home import Home
@@ -13,7 +14,7 @@ from popfilter.special_folders import FolderRole
 from popfilter.store import imap_folders
 from popfilter.store.imap_folders import TrackedFolder
 
-_ADDRESSES = "[HEADER.FIELDS (FROM SENDER TO CC BCC)]<0.65536>"
+_ADDRESSES = "[HEADER.FIELDS (FROM SENDER TO CC BCC)]"
 _OTHER_ARRIVALS = 200  # that may have come to a folder after the mail that is sought
 
 
@@ -24,7 +25,7 @@ async def read_sent(home: Home, session: ImapSession, mailbox: str, folder_map: 
         roles = [FolderRole.SENT]
         async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
             async for message in session.fetch(uids[-MAX_IDENTIFIED:], _ADDRESSES):
-                sent.read(message.content)
+                sent.read(message.content[:HEADER_BYTES])
             folders.append(folder)
     if folders:
         await sent.save(home)

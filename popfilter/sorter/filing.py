@@ -23,7 +23,7 @@ async def judge_new_mail(context: Context) -> None:
     async with context.home.database.reading() as sql:
         new = await imap_messages.with_task(sql, context.mailbox, Task.JUDGE)
     now = time.time()
-    if context.patient:
+    if context.in_daemon:
         new = [it for it in new if not (it.is_copy and it.since > now - _COPY_GRACE)]
     if new and not context.sorting:
         for message in new:

@@ -32,7 +32,7 @@ class Sorter:
     account: Account
     judge: Callable[[], Awaitable[Judge]]
     activity: Activity = field(default_factory=Activity)
-    patient: bool = False
+    in_daemon: bool = False
     dry_run: bool = False
 
     async def make_pass(
@@ -49,8 +49,17 @@ class Sorter:
         async with turn_at(home.settings.data_dir, account.mailbox):
             await account_list.follow_configuration(home)
             folder_map = await map_folders(home, account, session, dry_run=self.dry_run)
-            context = Context(home, account, session, folder_map, self.judge, self.activity, report)
-            context.patient, context.dry_run = self.patient, self.dry_run
+            context = Context(
+                home,
+                account,
+                session,
+                folder_map,
+                self.judge,
+                self.activity,
+                report,
+                self.in_daemon,
+                self.dry_run,
+            )
             await elsewhere.read_sent(home, session, account.mailbox, folder_map)
             for _ in range(_MAX_ROUNDS):
                 await survey(context, thorough=thorough)

@@ -12,7 +12,7 @@ from popfilter.store.imap_folders import DISTRUSTED
 from popfilter.store.imap_messages import Task, TrackedMessage
 
 MASS_MOVE = 200  # so many at once are a migration or a tidying, and no corrections
-_DAY = 86_400
+_DISORDER = 600  # seconds by which new mail may seem older than mail that came before it
 
 
 @dataclass
@@ -240,7 +240,7 @@ class Reconciler:
         newest = max(folder.newest for folder in self._map.watched)
         # What has passed through Junk unseen may be a rescue, so then the order must be exact.
         rescues = any(it.passed_unseen for n, it in self._scans.items() if self._map.is_junk(n))
-        slack = 0 if rescues or inbox.look is Look.RENUMBERED else _DAY
+        slack = 0 if rescues or inbox.look is Look.RENUMBERED else _DISORDER
         new = set()
         for appearance in inbox.appeared:
             if appearance.uid >= inbox.first_new_uid and appearance.arrived >= newest - slack:

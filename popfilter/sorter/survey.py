@@ -1,5 +1,6 @@
 """Brings what we know of a mailbox up to date with the server, in one transaction."""
 
+import asyncio
 import itertools
 import time
 from collections import defaultdict
@@ -15,7 +16,7 @@ from popfilter.store import imap_folders, imap_messages, left_alone
 from popfilter.store.imap_folders import TrackedFolder
 from popfilter.store.imap_messages import Task, TrackedMessage
 
-_AT_ONCE = 600  # seconds within which the user's moves count as one tidying
+_AT_ONCE = 60  # seconds within which moves count as one, since IDLE shows them piecemeal
 _DAY = 86_400
 _REMEMBERED = 90 * _DAY  # a message that has gone, in case it comes back
 _AWAITED = 30 * _DAY  # the reading of a message
@@ -38,7 +39,7 @@ async def survey(context: Context, *, thorough: bool) -> None:
     async with home.database.reading() as sql:
         recent = await imap_messages.user_moves(sql, context.mailbox, now - _AT_ONCE)
     reconciler = Reconciler(folder_map, scans, now, by_copying=session.moves_by_copying)
-    outcome = reconciler.run(known, recent)
+    outcome = await asyncio.to_thread(reconciler.run, known, recent if context.in_daemon else 0)
     _limit_learning(outcome.changed)
     # Before the commit, so that after a crash the same facts lead to the same removal.
     await _remove_surplus(context, scans, outcome)

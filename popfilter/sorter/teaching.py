@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from popfilter.models import Extract, LabelSource
+from popfilter.remote.imap.fetched import Fetched
 from popfilter.service.sorting.download import download, portions, read
 from popfilter.service.teaching import labelling
+from popfilter.service.workers import in_pool
 from popfilter.sorter.context import Context
 from popfilter.store import history, imap_messages, left_alone
 from popfilter.store.imap_messages import Task, TrackedMessage
@@ -15,6 +17,7 @@ from popfilter.store.sql import Sql
 
 _PORTION = 2000, 60_000_000  # messages and bytes; each portion opens every folder once
 _PER_TRANSACTION = 500
+_PER_WORKER = 64
 _READING_GRACE = 300  # seconds; junk is often opened just before it is moved or deleted
 
 
@@ -46,7 +49,7 @@ async def note_reading(context: Context) -> None:
         found = await imap_messages.with_task(sql, context.mailbox, Task.NOTE_READING)
     before = time.time() - _READING_GRACE
     if read := [
-        it for it in found if not (it.target_id or (context.patient and it.since > before))
+        it for it in found if not (it.target_id or (context.in_daemon and it.since > before))
     ]:
         for message in read:
             message.task = None if message.message_id else Task.LEARN
@@ -93,17 +96,38 @@ async def _learn(
 async def _extracts(
     context: Context, messages: Sequence[TrackedMessage], source: LabelSource
 ) -> dict[TrackedMessage, Extract]:
-    folders, extracts = context.folder_map.folders, {}
+    folders = context.folder_map.folders
     # A folder may have lost its bucket since, and only a rescue counts in one that has none.
     wanted = [
         it for it in messages if folders[it.folder_id].bucket_id or source is LabelSource.CORRECTION
     ]
-    async for message, fetched in download(context.session, folders, wanted):
-        if text := read(fetched):
-            extracts[message] = text
-        context.activity.learned += 1
-        await asyncio.sleep(0)  # the proxy's mail must not wait
-    return extracts
+    order: list[TrackedMessage] = []
+
+    async def batches() -> AsyncIterator[list[Fetched]]:
+        batch = []
+        async for message, fetched in download(context.session, folders, wanted):
+            order.append(message)
+            batch.append(fetched)
+            context.activity.learned += 1
+            if len(batch) == (1 if context.in_daemon else _PER_WORKER):
+                yield batch
+                batch = []
+        if batch:
+            yield batch
+
+    texts: list[Extract | None] = []
+    if context.in_daemon:  # which must not fork, nor keep the proxy's mail waiting
+        async for batch in batches():
+            texts += _read_all(batch)
+            await asyncio.sleep(0)
+    else:
+        async with in_pool(_read_all, batches()) as results:
+            texts = [text async for result in results for text in result]
+    return {message: text for message, text in zip(order, texts, strict=True) if text}
+
+
+def _read_all(batch: list[Fetched]) -> list[Extract | None]:
+    return list(map(read, batch))
 
 
 async def _done(sql: Sql, messages: Sequence[TrackedMessage]) -> None:

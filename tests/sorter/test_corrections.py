@@ -162,11 +162,12 @@ async def test_a_new_uidvalidity_makes_no_mail_new_and_skips_none(home, user, ju
 
 async def test_a_mass_move_is_no_correction(home, user, monkeypatch):
     monkeypatch.setattr(reconcile, "MASS_MOVE", 10)
-    for numbers in (range(1000, 1012), [1015]):  # with one that comes late
+    for numbers in (range(1000, 1012), [1015]):
         for number in numbers:
             user.move(spam(number), "Junk", "INBOX")
         await settled(home)
-    assert (len(user.contents()["INBOX"]), await corrections(home)) == (33, [])
+    assert len(user.contents()["INBOX"]) == 33
+    assert await corrections(home) == [(subject(spam(1015)), "inbox")]
 
 
 @pytest.mark.parametrize("kind", ["whole", "scripted MOVE"])

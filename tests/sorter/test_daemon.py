@@ -33,6 +33,7 @@ async def start(services, new_user, monkeypatch):
     monkeypatch.setattr(account_loop, "FIRST_RETRY", 0.01)
     monkeypatch.setattr(account_loop, "SECRET_LOOK_EVERY", 0.01)
     monkeypatch.setattr(account_loop, "THOROUGH_EVERY", 3600)
+    monkeypatch.setattr(account_loop, "POLL_WITH_IDLE_EVERY", 3600)
     fill(new_user)
 
     async def started(**more):
@@ -75,7 +76,7 @@ async def test_without_idle_it_polls(new_user, start, monkeypatch):
 
 @scripted
 async def test_an_idle_that_has_died_in_silence_is_renewed(server, new_user, start, monkeypatch):
-    monkeypatch.setattr(account_loop, "THOROUGH_EVERY", 0.3)
+    monkeypatch.setattr(account_loop, "POLL_WITH_IDLE_EVERY", 0.3)
     server.silent = True
     await start()
     await until(lambda: "IDLE" in server.commands)

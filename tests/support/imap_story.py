@@ -49,11 +49,16 @@ class Story:
         await self.random.choice(events)()
 
     async def arrive(self):
-        number = len(self.arrived)
-        message = self.random.choice([ham, spam, spam])(number)
+        message = self.random.choice([ham, spam, spam])(len(self.arrived))
         if self.random.random() < 0.2:
             message = message.replace(b"Message-ID", b"X-Other")
         folder = self.random.choice(["INBOX"] * 5 + ["Junk"] * ("Junk" in self.user.folders()))
+        self._deliver(message, folder)
+
+    def arrive_junk(self):
+        self._deliver(spam(len(self.arrived)), "INBOX")
+
+    def _deliver(self, message, folder):
         self.note("arrive", message, folder)
         self.user.deliver([message], folder)
         self.flags[message] = set()

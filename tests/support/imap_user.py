@@ -118,9 +118,12 @@ class CuttableLink(ThreadedServer):
         self.last_cut = None
         self.cut(None)
 
-    def cut(self, pattern, *, done=False, skip=0):
-        """At the next command that matches: before the server gets it, or once it is `done`."""
-        self._pattern, self._done, self._skip = pattern, done, skip
+    def cut(self, pattern, *, done=False, skip=0, instead=None):
+        """At the next command that matches: before the server gets it, or once it is `done`.
+
+        With `instead`, that is called at the command, and the connection goes on.
+        """
+        self._pattern, self._done, self._skip, self._instead = pattern, done, skip, instead
 
     @property
     def armed(self):
@@ -133,7 +136,9 @@ class CuttableLink(ThreadedServer):
             down = threading.Thread(target=self._down, args=(server, client, last), daemon=True)
             down.start()
             for line in client.makefile("rb"):
-                if self._is_due(line):
+                if (due := self._is_due(line)) and self._instead:
+                    self._instead()
+                elif due:
                     if self._done:
                         last.append(line.split()[0])
                         server.sendall(line)

@@ -72,8 +72,11 @@ class ImapSession:
         extended = {"SPECIAL-USE", "LIST-EXTENDED"} <= self.capabilities
         command = b'LIST "" "*"' + b" RETURN (SPECIAL-USE)" * extended
         reply = await self._connection.ask(command, "list the folders")
+        entries = []
+        for response in reply.all("LIST"):
+            with contextlib.suppress(ProtocolError):  # one odd name must not hide the others
+                entries.append(response.values())
         with self._parsing():
-            entries = [response.values() for response in reply.all("LIST")]
             self.folders = listed_folders(entries)
             self._delimiter = next((it[1].decode("latin-1") for it in entries if it[1]), "/")
         return self.folders
@@ -169,7 +172,8 @@ class ImapSession:
                 gathered.clear()  # the sequence numbers have changed
             elif response.kind == "FETCH":
                 # One message's items may come in several responses, among news of others' flags.
-                with self._parsing():
+                message = None
+                with contextlib.suppress(NotImapError), self._parsing():
                     found = gathered.setdefault(response.number, {})
                     found |= _items(response)
                     message = parse_fetched(found, with_content=bool(section))

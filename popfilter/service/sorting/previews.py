@@ -1,5 +1,6 @@
 """Shows where mail that is already there would go, judged without having learned that mail."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 
@@ -8,6 +9,7 @@ from msgspec import Struct, field
 from popfilter.config import Account, Settings
 from popfilter.models import Extract, Verdict
 from popfilter.remote.imap.fetched import ANSWERED, FLAGGED
+from popfilter.service.accounts import secrets
 from popfilter.service.home import Home, open_home
 from popfilter.service.jobs import Job
 from popfilter.service.learning.learner import judge_without
@@ -45,12 +47,18 @@ class Preview(Struct, frozen=True):
 
 def begin(home: Home, account: Account, *, clean_up: bool) -> Job[Preview]:
     """Of the newest mail of all folders, or for a `clean_up` of what would leave the inbox."""
-    return Job("The preview", in_process(_preview, home.settings, account, clean_up))
+
+    async def work() -> Preview:
+        # Here, so that a keyring need not ask for another process to be let in.
+        secret = await asyncio.to_thread(secrets.read, home.settings, account)
+        return await in_process(_preview, home.settings, account, secret, clean_up)
+
+    return Job("The preview", work())
 
 
-async def _preview(settings: Settings, account: Account, clean_up: bool) -> Preview:
+async def _preview(settings: Settings, account: Account, secret: str, clean_up: bool) -> Preview:
     async with open_home(settings) as home:
-        folder_map, texts = await _read(home, account, clean_up)
+        folder_map, texts = await _read(home, account, secret, clean_up)
         messages = sorted(texts, key=lambda it: (it.arrived, it.uid), reverse=True)
         async with home.database.reading() as sql:
             known = await imap_messages.count_in(sql, [it.id for it in folder_map.watched])
@@ -82,9 +90,9 @@ def _target(folder_map: FolderMap, verdict: Verdict) -> str:
 
 
 async def _read(
-    home: Home, account: Account, clean_up: bool
+    home: Home, account: Account, secret: str, clean_up: bool
 ) -> tuple[FolderMap, dict[TrackedMessage, Extract]]:
-    async with logged_in(home.settings, account) as session:
+    async with logged_in(home.settings, account, secret) as session:
         async with turn_at(home.settings.data_dir, account.mailbox):
             folder_map = await map_folders(home, account, session)
         folders = [folder_map.inbox_id] if clean_up else [it.id for it in folder_map.watched]

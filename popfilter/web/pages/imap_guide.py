@@ -160,7 +160,8 @@ async def _save(
     await setup.save(context.home, name, draft, **changes)
     sorting.drafts.pop(name, None)
     sorting.activity[draft.account.mailbox].check_now()
-    return await context.done(news, link("/imap", name=name))
+    step = {} if draft.old_name else {"guided": 1}
+    return await context.done(news, link("/imap", name=name, **step))
 
 
 def _onward(context: PageContext, name: str) -> Response:
