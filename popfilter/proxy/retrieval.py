@@ -54,7 +54,7 @@ class Retriever:
         trim = bytes if command.lines is None or asked is command else pop3.Top(command.lines).feed
         # Only a message that passes whole shows the attachments that lie beyond its prefix.
         lister = None
-        if (prefix or len(opening) > BODY_LINES) and asked is command:
+        if asked is command and (prefix or _may_pass_its_prefix(opening)):
             lister = _Lister(command.lines)
         await self._send(delivery, opening, body, trim, lister)
         self._fetch.record(replace(delivery, attachments=lister.close()) if lister else delivery)
@@ -134,3 +134,7 @@ class _Lister:
 
 def _prefix_of_whole(stuffed: bytes) -> bytes:
     return cut_prefix(pop3.unstuff(stuffed), whole=True) or b""
+
+
+def _may_pass_its_prefix(stuffed: bytes) -> bool:
+    return len(stuffed) > BODY_LINES and cut_prefix(stuffed, whole=False) is not None
