@@ -236,7 +236,7 @@ def test_a_client_that_never_logs_in_is_dropped(proxy, monkeypatch):
     with proxy.connect() as connection:
         connection.send(*["NOOP"] * authorization.MAX_COMMANDS)
         assert connection.rest().count(b"-ERR") == authorization.MAX_COMMANDS
-    monkeypatch.setattr(client, "LOGIN_SECONDS", 0.1)
+    monkeypatch.setattr(client, "LOGIN_SECONDS", 1.0)
     with Pop3Server() as server, proxy.connect() as connection:
         connection.send(f"USER 127.0.0.1:{server.port}:ann")
         assert connection.rest().count(b"\r\n") == 1

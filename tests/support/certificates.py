@@ -15,6 +15,8 @@ class Certificates:
         certificate = authority.issue_cert(*names, common_name=names[0])  # fetchmail wants one
         authority.cert_pem.write_to_path(self.ca_file)
         certificate.cert_chain_pems[0].write_to_path(self.cert_file)
+        # Unlike Windows, Wine accepts a chain that does not reach any root.
+        authority.cert_pem.write_to_path(self.cert_file, append=True)
         certificate.private_key_pem.write_to_path(self.key_file)
 
     def server_context(self):
