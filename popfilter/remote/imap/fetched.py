@@ -15,7 +15,7 @@ class Fetched(Struct, frozen=True):
     flags: frozenset[bytes]  # without \Recent, which belongs to a session
     arrived: int  # INTERNALDATE, which a move or a copy keeps
     size: int
-    gmail_id: int | None = None
+    gmail_id: int = 0
     content: bytes = b""
 
 
@@ -26,16 +26,15 @@ def parse_fetched(items: dict[bytes, Any], *, with_content: bool) -> Fetched | N
         return None
     flags = frozenset(
         flag.title() if flag.startswith(b"\\") else flag  # their letter case is free
-        for flag in items[b"FLAGS"]
-        if isinstance(flag, bytes)
+        for flag in filter(None, items[b"FLAGS"])
     )
     return Fetched(
         int(items[b"UID"]),
         flags - {b"\\Recent"},
         seconds(items[b"INTERNALDATE"]),
         int(items[b"RFC822.SIZE"]),
-        items.get(b"X-GM-MSGID"),
-        content if isinstance(content, bytes) else b"",
+        int(items.get(b"X-GM-MSGID") or 0),
+        content or b"",
     )
 
 

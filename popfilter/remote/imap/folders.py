@@ -41,12 +41,12 @@ class FolderState(Struct, frozen=True):
     modseq: int = 0
 
 
-def listed_folders(entries: Sequence[tuple[Any, ...]]) -> dict[str, ServerFolder]:
+def listed_folders(entries: Sequence[list[Any]]) -> dict[str, ServerFolder]:
     """Those that can hold mail, by name, from the values of LIST responses."""
     folders = {INBOX: ServerFolder(INBOX, b"INBOX", (INBOX,), FolderRole.INBOX, True)}
     for attributes, delimiter, atom, *_ in entries:
         marks = [attribute.lower() for attribute in attributes]
-        wire_name = wire_text(atom)
+        wire_name = b"NIL" if atom is None else atom
         name = _decoded(wire_name)
         if name.upper() == INBOX or {b"\\noselect", b"\\nonexistent"} & set(marks):
             continue
@@ -56,13 +56,6 @@ def listed_folders(entries: Sequence[tuple[Any, ...]]) -> dict[str, ServerFolder
         role = None if role is FolderRole.INBOX else role
         folders[name] = ServerFolder(name, wire_name, levels, role, bool(marked))
     return folders
-
-
-def wire_text(atom: bytes | int | None) -> bytes:
-    """The parser takes a folder called 2024 for a number, and one called NIL for nothing."""
-    if isinstance(atom, bytes):
-        return atom
-    return b"NIL" if atom is None else b"%d" % atom
 
 
 def encoded(name: str) -> bytes:

@@ -3,17 +3,19 @@
 import re
 from typing import Any
 
-from imapclient.exceptions import ProtocolError
-from imapclient.response_parser import parse_response
 from msgspec import Struct
-
-__all__ = ["ProtocolError"]
 
 MAX_RESPONSE = 64 * 1024 * 1024  # the UIDs of eight million messages
 
 _START = re.compile(rb"(\+|\S+ )(?:(\d{1,10}) )?([^\s(]*) ?")
 _LITERAL = re.compile(rb"\{(\d{1,10})\}$")
 _CODE = re.compile(rb"\[([^\s\]]+) ?([^\]]*)\]")
+_TOKEN = re.compile(rb'([()])|("(?:[^"\\]|\\.)*+"?)|((?i:BODY)\[[^\]]*+\]?[^\s()]*+|[^\s()]++)')
+_ESCAPE = re.compile(rb"\\(.)")
+
+
+class ProtocolError(ValueError):
+    pass
 
 
 class Response(Struct):
@@ -33,12 +35,27 @@ class Response(Struct):
         found = _CODE.match(self.text)
         return (found[1].decode("latin-1").upper(), found[2]) if found else ("", b"")
 
-    def values(self) -> tuple[Any, ...]:
-        try:
-            values: tuple[Any, ...] = parse_response(self.parts)
-        except RecursionError:
-            raise ProtocolError from None
-        return values
+    def values(self) -> list[Any]:
+        """Nested lists of bytes, with None for NIL.
+
+        IMAPClient's parser takes four times as long, and fails on some names of folders.
+        """
+        nested: list[list[Any]] = [[]]
+        for part in self.parts:
+            text, literal = part if isinstance(part, tuple) else (part, None)
+            for bracket, string, atom in _TOKEN.findall(text):
+                if bracket == b"(":
+                    nested.append([])
+                    nested[-2].append(nested[-1])
+                elif bracket and len(nested) > 1:
+                    nested.pop()
+                elif string:
+                    nested[-1].append(_ESCAPE.sub(rb"\1", string[1:-1]))
+                elif atom:
+                    nested[-1].append(None if atom == b"NIL" else atom)
+            if literal is not None and nested[-1]:
+                nested[-1][-1] = literal  # in the place of its length
+        return nested[0]
 
 
 class ResponseReader:

@@ -25,9 +25,8 @@ from popfilter.remote.imap.folders import (
     ServerFolder,
     encoded,
     listed_folders,
-    wire_text,
 )
-from popfilter.remote.imap.responses import ProtocolError, Response
+from popfilter.remote.imap.responses import Response
 from popfilter.remote.imap.uids import parse_uids, uid_sets
 
 _STATE_ITEMS = ("UIDVALIDITY", "UIDNEXT", "MESSAGES", "HIGHESTMODSEQ")
@@ -72,10 +71,7 @@ class ImapSession:
         extended = {"SPECIAL-USE", "LIST-EXTENDED"} <= self.capabilities
         command = b'LIST "" "*"' + b" RETURN (SPECIAL-USE)" * extended
         reply = await self._connection.ask(command, "list the folders")
-        entries = []
-        for response in reply.all("LIST"):
-            with contextlib.suppress(ProtocolError):  # one odd name must not hide the others
-                entries.append(response.values())
+        entries = [response.values() for response in reply.all("LIST")]
         with self._parsing():
             self.folders = listed_folders(entries)
             self._delimiter = next((it[1].decode("latin-1") for it in entries if it[1]), "/")
@@ -107,7 +103,7 @@ class ImapSession:
                     atom, pairs = response.values()
                     found = dict(zip(map(bytes.upper, pairs[::2]), pairs[1::2], strict=True))
                     state = FolderState(*(int(found.get(it.encode(), 0)) for it in _STATE_ITEMS))
-                if name := by_wire_name.get(wire_text(atom)):
+                if name := by_wire_name.get(atom or b"NIL"):
                     states[name] = state
         return states
 
@@ -208,8 +204,7 @@ class ImapSession:
             reply = await self._connection.ask(b"UID STORE %b +FLAGS (\\Deleted)" % uid_set, what)
             await self._connection.ask(b"UID EXPUNGE " + uid_set, what)
             with self._parsing():
-                news = [_items(response) for response in reply.all("FETCH")]
-            flagged |= {items.get(b"UID") for items in news}
+                flagged |= {int(_items(it).get(b"UID", 0)) for it in reply.all("FETCH")}
         return {uid for uid in uids if uid in flagged}
 
     async def idle(self, wake: asyncio.Event, seconds: float) -> bool:
@@ -255,7 +250,7 @@ class ImapSession:
     def _parsing(self) -> Iterator[None]:
         try:
             yield
-        except (ProtocolError, ValueError, TypeError, LookupError, AttributeError):
+        except (ValueError, TypeError, LookupError, AttributeError):
             raise NotImapError(self._connection.host) from None
 
 

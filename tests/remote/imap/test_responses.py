@@ -26,8 +26,13 @@ def test_a_message_is_data_whatever_it_holds_and_however_it_arrives(mail):
     sent %= (len(mail), mail)
     fetch, more, status = read(sent)
     assert read(*(bytes([byte]) for byte in sent)) == [fetch, more, status]
-    assert (fetch.number, fetch.values()) == (2, ((b"BODY[]<0>", mail, b"UID", 7),))
+    assert (fetch.number, fetch.values()) == (2, [[b"BODY[]<0>", mail, b"UID", b"7"]])
     assert (more.tag, status.tag, status.kind, status.code[0]) == (b"+", b"p1", "NO", "LIMIT")
+
+
+def test_a_section_is_one_name_and_its_content_may_be_a_string():
+    (fetch,) = read(b'* 1 FETCH (FLAGS () BODY[HEADER.FIELDS ("TO" CC)] "" X NIL)\r\n')
+    assert fetch.values() == [[b"FLAGS", [], b'BODY[HEADER.FIELDS ("TO" CC)]', b"", b"X", None]]
 
 
 def test_a_response_without_end_is_refused(monkeypatch):
@@ -57,6 +62,8 @@ def test_folders_are_listed_whatever_their_names():
         rb'(\HasNoChildren \JUNK) "/" [Gmail]/Gerei',
         rb'() "/" 2024',
         rb"() NIL NIL",
+        rb'() "/" a[b',
+        rb'() "/" "(x) {1}"',
         rb'() "/" "B&APw-ro \"A\""',
         rb'() "/" "R&D"',
         '() "/" {6}\r\nGrüß'.encode(),
@@ -69,6 +76,8 @@ def test_folders_are_listed_whatever_their_names():
         "[Gmail]/Gerei": FolderRole.JUNK,
         "2024": None,
         "NIL": None,
+        "a[b": None,
+        "(x) {1}": None,
         'Büro "A"': None,
         "R&D": None,
         "Grüß": None,
