@@ -113,6 +113,15 @@ async def test_oauth_is_set_up_and_its_expiry_is_shown(ui, tmp_path, monkeypatch
         assert not list(tokens.iterdir())
 
 
+async def test_the_same_user_name_can_be_added_at_another_server(ui):
+    page = await ui.get("/account", address="ann")
+    await ui.submit(page, "/account", host="127.0.0.1", untested="true")
+    again = await ui.get("/account", address="ann")
+    another = await ui.get(again.values("main .banner a", "href")[0])
+    await ui.submit(another, "/account", host="localhost", untested="true")
+    assert [it.host for it in ui.settings.current.accounts.values()] == ["127.0.0.1", "localhost"]
+
+
 async def test_a_sign_in_that_cannot_start_saves_nothing(ui):
     with Pop3Server([]) as server:
         nobody = f"https://127.0.0.1:{server.port}/common"

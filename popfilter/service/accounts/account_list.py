@@ -1,5 +1,6 @@
 """The accounts as the owner sees them: those that are configured, and any other that was used."""
 
+import contextlib
 from itertools import chain, count
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from popfilter.service.accounts.logins import Accounts
 from popfilter.service.home import Home
 from popfilter.store import accounts
 from popfilter.store.accounts import FILTER, AccountStatus
+from popfilter.store.sql import StoreError
 
 
 class Entry(Struct, frozen=True):
@@ -48,7 +50,8 @@ def title(mailbox: str) -> str:
 
 async def read(home: Home) -> dict[str, Entry]:
     """By mailbox, configured ones first."""
-    await follow_configuration(home)
+    with contextlib.suppress(StoreError):  # on a full disk the list can still be shown
+        await follow_configuration(home)
     config, logins = home.settings.current, Accounts(home.settings)
     async with home.database.reading() as sql:
         used = {it.mailbox: it for it in await accounts.statuses(sql)}

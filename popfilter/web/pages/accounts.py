@@ -14,6 +14,7 @@ class Wanted(Struct):
     name: str = ""  # an account to change
     address: str = ""  # or the address of a new one
     provider: str = ""
+    another: bool = False  # even though that address has an account
 
 
 class Fields(Struct):
@@ -43,7 +44,9 @@ async def show(context: PageContext) -> Response:
     wanted, config = context.query(Wanted), context.settings.current
     address = wanted.address.strip()
     # Back from the guide's last step shows the account that it saved.
-    old_name = wanted.name or account_list.with_user(config, address, "pop3")
+    old_name = wanted.name
+    if not (old_name or wanted.another):
+        old_name = account_list.with_user(config, address, "pop3")
     if old_name:
         account = account_list.named(config, old_name)
         if account.protocol == "imap":
