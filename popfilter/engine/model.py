@@ -1,5 +1,6 @@
 """A model: the fold of the user's examples, and what it makes of new mail."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from popfilter.models import Bucket, Extract, LabelSource, Reason
 
 __all__ = ["MODEL_VERSION", "Example", "Features", "Model", "features", "features_of"]
 
-MODEL_VERSION = 9
+MODEL_VERSION = 10
 
 NEAR_DUPLICATE = 4.0  # log-odds
 
@@ -42,7 +43,7 @@ class _Learned(Struct):
 class _Ruling(NamedTuple):
     """What the user's earlier mail says of a message, beside its words."""
 
-    reason: Reason
+    reason: Reason | None
     like: Bucket | None  # where a near duplicate was filed
     by_likeness: float  # log-odds
     by_sender: float
@@ -85,7 +86,11 @@ class Model:
     @property
     def holding_back(self) -> bool:
         """It has too few examples to call anything junk by its score."""
-        return self._it.junk.untrained and not self._it.counts.imported_both
+        return self._proof == math.inf
+
+    @property
+    def _proof(self) -> float:
+        return -math.inf if self._it.counts.imported_both else self._it.junk.proof
 
     @property
     def left_alone(self) -> int:
@@ -129,13 +134,14 @@ class Model:
         """
         learned = np.sum([it.log_odds for it in self._scorings(batch)], axis=0).tolist()
         good, junk = self._choice(buckets, junk=False), self._choice(buckets, junk=True)
-        found = []
+        found, proof = [], self._proof
         for place, message in enumerate(batch):
             ruling = self._ruling(message, buckets, bool(written_to and written_to[place]))
             log_odds = learned[place] + ruling.by_likeness + ruling.by_sender
             like = ruling.like.id if ruling.like else None
             in_junk = junk.chances(message, like)
-            reason = ruling.reason if in_junk else Reason.NO_JUNK_BUCKET
+            usual = Reason.UNTRAINED if log_odds < proof else Reason.SCORE
+            reason = (ruling.reason or usual) if in_junk else Reason.NO_JUNK_BUCKET
             found.append(Assessment(log_odds, reason, good.chances(message, like), in_junk))
         return found
 
@@ -149,16 +155,14 @@ class Model:
         self, message: Features, buckets: Mapping[int, Bucket], written_to: bool
     ) -> _Ruling:
         by_sender, reason = self._it.senders.weigh(message)
-        holding_back = self.holding_back
-        column = self._it.near_duplicates.find(message, from_anyone=holding_back and not reason)
+        column = self._it.near_duplicates.find(message, from_anyone=self.holding_back and not reason)
         like = None if column is None else buckets.get(self._it.counts.ids[column])
         if written_to and message.authenticated is not False:
             reason = Reason.CORRESPONDENT
         elif like:
             reason = Reason.LIKE_JUNK if like.junk else Reason.LIKE_GOOD
         by_likeness = 0.0 if like is None else NEAR_DUPLICATE if like.junk else -NEAR_DUPLICATE
-        usual = Reason.UNTRAINED if holding_back else Reason.SCORE
-        return _Ruling(reason or usual, like, by_likeness, by_sender)
+        return _Ruling(reason, like, by_likeness, by_sender)
 
     def explain(self, extract: Extract, buckets: Mapping[int, Bucket]) -> Explanation:
         batch, origins = features_of(self.engine, [extract]), sources(self.engine, extract)

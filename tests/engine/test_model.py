@@ -80,8 +80,8 @@ def test_the_verdict_follows_the_score_and_the_cutoffs(one, other, hams):
         judged = judge(model, probe, cutoffs=(low, high))
         verdict = judged.verdict
         assert verdict.score == judge(model, probe).verdict.score
-        assert verdict.reason == (Reason.UNTRAINED if hams < 3 else Reason.SCORE)
-        assert verdict.junk == (verdict.score >= high and hams >= 3)
+        assert verdict.junk == (verdict.score >= high and verdict.reason == Reason.SCORE)
+        assert hams >= 3 or verdict.reason == Reason.UNTRAINED
         band = "junk" if verdict.junk else "good" if verdict.bucket else "unsure"
         assert band == decide(verdict.score, verdict.reason, low, high)
         assert sum(judged.shares.values()) == pytest.approx(1)

@@ -28,8 +28,8 @@ SEPARATENESS = 0.5
 KEPT = 500  # examples of each kind
 REPLAYS = 2  # of the other kind after a hard example, beside one of its own
 # Junk lies about in inboxes. A weak ham example that looks this much like junk is passed over.
-DOUBT = 0.45
-DOUBT_AFTER = 20  # counted examples of each kind
+DOUBT = 0.1
+DOUBT_AFTER = 60, 8  # examples of ham and of junk
 PROBES = 32  # of each kind, to find the middle between the two
 SETTLING = 0.9  # what each hard label leaves of a folder's pull
 
@@ -105,8 +105,8 @@ class Margin(Struct, dict=True):
 
     def learn(self, example: Example, *, junk: bool, in_folder: bool) -> None:
         kept, own, other = Kept(example.features, example.weight), *self._samples(junk)
-        # One kind alone says nothing of the boundary. Its examples wait in the sample.
-        hard = bool(other.kept) and self._study(kept, junk)
+        # A first folder waits in the sample, since one kind alone says nothing of the boundary.
+        hard = (bool(other.kept) or not in_folder) and self._study(kept, junk)
         own.add(kept, KEPT)
         if hard:
             for it in other.draw(REPLAYS):
@@ -130,8 +130,7 @@ class Margin(Struct, dict=True):
         side, bayes = (1 if junk else -1), float(it.bayes.sum())
         margins = (_VIEWS * it.margins).sum(axis=1).tolist()
         reaches = (_VIEWS * (_LENGTHS**2 * (it.sizes > 0))).sum(axis=1).tolist()
-        may_doubt = example.weight < 1 and not junk and min(self.counted) >= DOUBT_AFTER
-        if may_doubt and sum(margins) + bayes > DOUBT:
+        if example.weight < 1 and not junk and sum(margins) + bayes > DOUBT and self._may_doubt():
             return False
         gap = 1 - side * bayes
         shared = (1 - SEPARATENESS) * max(gap - side * sum(margins), 0)
@@ -149,6 +148,10 @@ class Margin(Struct, dict=True):
             example.counted = True
             self._count(it.rows, junk, 1)
         return True
+
+    def _may_doubt(self) -> bool:
+        (hams, junks), ham, junk = DOUBT_AFTER, *self.samples
+        return len(ham.kept) >= hams and len(junk.kept) >= junks
 
     def _count(self, rows: Indices, junk: bool, change: int) -> None:
         counts, places = self.table.view(np.uint16), rows * 4 + junk

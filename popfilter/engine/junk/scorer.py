@@ -16,14 +16,13 @@ from popfilter.models import LabelSource
 GAIN = 6.6  # log-odds a margin
 GAIN_HALF = 7  # examples of the scarcer kind; so few leave the gain at about half
 LEAN = 1.35  # towards ham, since a strike costs more than a miss
-LEAST_HAM = 3  # with fewer, nothing is junk by its score
-# A few good messages do not show what good mail is like.
-FEW_HAM_LEAN = 2.0
-FEW_HAM_GONE = 50
 # The kind with more examples claims whatever is new. Where labels come as mail arrives, that is
-# mostly right. The size of a junk folder says nothing of the true mix.
-BALANCE = 0.3
-FOLDER_BALANCE = 1.5
+# mostly right, but the size of a junk folder says nothing of the true mix.
+FOLDER_SURPLUS = 1.5
+# A few good messages do not show what good mail is like, so junk must be plainer at first.
+LEAST_HAM = 3
+ENOUGH_HAM = 120
+PROOF = 3.0  # log-odds
 # Both go by the examples of the scarcer kind, since one kind alone teaches nothing of the boundary.
 STARTER_GONE = 150
 IMPORT_HALF = 50
@@ -36,8 +35,12 @@ class JunkScorer(Struct):
     junk_in_folders: int = 0
 
     @property
-    def untrained(self) -> bool:
-        return self.seen[False] < LEAST_HAM or not self.seen[True]
+    def proof(self) -> float:
+        """The log-odds that junk must reach, whatever the cut-offs."""
+        hams, junks = self.seen
+        if hams < LEAST_HAM or not junks:
+            return math.inf
+        return PROOF * (1 - hams / ENOUGH_HAM) if hams < ENOUGH_HAM else -math.inf
 
     def learn(self, example: Example, junk: bool, starter: Starter | None) -> None:
         in_folder = example.source is LabelSource.FOLDER
@@ -70,18 +73,12 @@ class JunkScorer(Struct):
         return found
 
     def _own(self, batch: Batch, counts: WordCounts) -> Scoring:
-        hams, junks = self.seen
-        lean = FEW_HAM_LEAN * max(1 - hams / FEW_HAM_GONE, 0) ** 2
         if self.margin is None:
-            return _scaled(counts.graham(batch), 1, -lean)
-        fewer, imbalance = min(self.seen), math.log((junks + 1) / (hams + 1))
+            return counts.graham(batch)
+        fewer = min(self.seen)
         gain = GAIN * (fewer + 10) / (fewer + 10 + GAIN_HALF)
-        if self.untrained:
-            # The score can only rank mail for review, so it follows the mix and stays modest.
-            return _scaled(self.margin.score(batch), 1, math.tanh(max(imbalance, 0)) * 1.5 - LEAN)
-        surplus = max(math.log((self.junk_in_folders + 1) / (hams + 1)), 0)
-        lean += LEAN + BALANCE * imbalance + FOLDER_BALANCE * surplus
-        return _scaled(self.margin.score(batch), gain, -lean)
+        surplus = max(math.log((self.junk_in_folders + 1) / (self.seen[False] + 1)), 0)
+        return _scaled(self.margin.score(batch), gain, -LEAN - FOLDER_SURPLUS * surplus)
 
 
 def _scaled(it: Scoring, gain: float, shift: float = 0) -> Scoring:

@@ -10,10 +10,9 @@ from popfilter.engine.results import Scoring
 
 GAIN = 10.0
 LEAN = 1.0
-# Words outside its vocabulary are suspect, which saves a third of the early corrections. So is
+# Words outside its vocabulary are suspect, which saves many early corrections. So is
 # every word of another language, so they count only once the user has confirmed junk.
-STRANGE = 8.0
-USUAL_HAM = 0.8  # log-odds
+STRANGE = 6.0
 HAM_MEASURED = 200
 
 
@@ -52,7 +51,7 @@ class StarterFit(Struct):
         if self.hams < HAM_MEASURED:
             (log_odds,) = starter.score(Batch.of([features]), suspicious=True).log_odds.tolist()
             self.hams += change
-            self.excess += change * (log_odds - USUAL_HAM)
+            self.excess += change * log_odds
 
     def score(self, starter: Starter, batch: Batch, *, suspicious: bool) -> Scoring:
         raw = starter.score(batch, suspicious=suspicious)

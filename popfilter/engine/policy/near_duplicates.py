@@ -5,6 +5,7 @@ an example from the same sender therefore follows that example.
 """
 
 import zlib
+from bisect import bisect_left
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -42,7 +43,7 @@ class NearDuplicates(Struct):
         new = _Filed(column, example.chosen, zlib.crc32(words.data), words[:_SAMPLE].tobytes())
         for sender in (identity(example.features), _ANYONE):
             filed = self.by_sender[sender] = self.by_sender.pop(sender, [])
-            filed.insert(0 if new.chosen else sum(it.chosen for it in filed), new)
+            filed.insert(0 if new.chosen else bisect_left(filed, True, key=_from_folder), new)
             self.size += len(filed) <= A_SENDER
             del filed[A_SENDER:]
         while self.size > REMEMBERED:
@@ -56,6 +57,10 @@ class NearDuplicates(Struct):
         if found is None and from_anyone and (latest := self.by_sender.get(_ANYONE)):
             return _likest(features, latest, VERY_LIKE)
         return found
+
+
+def _from_folder(it: _Filed) -> bool:
+    return not it.chosen
 
 
 def _likest(features: Features, filed: list[_Filed], least: float) -> int | None:
