@@ -155,7 +155,9 @@ class Model:
         self, message: Features, buckets: Mapping[int, Bucket], written_to: bool
     ) -> _Ruling:
         by_sender, reason = self._it.senders.weigh(message)
-        column = self._it.near_duplicates.find(message, from_anyone=self.holding_back and not reason)
+        column = self._it.near_duplicates.find(
+            message, from_anyone=self.holding_back and not reason
+        )
         like = None if column is None else buckets.get(self._it.counts.ids[column])
         if written_to and message.authenticated is not False:
             reason = Reason.CORRESPONDENT

@@ -300,3 +300,8 @@ def test_ham_that_arrives_after_a_flood_of_spam_is_not_struck():
     for message, bucket in run_of(INBOX, 30, 100):
         assert not judge(model, message).verdict.junk
         teach(model, [(message, bucket)])
+
+
+@pytest.mark.parametrize("hams", [3, 5, 20])
+def test_a_long_run_of_junk_corrections_strikes_no_ham(hams):
+    assert SPAM not in verdicts(trained(run_of(INBOX, hams) + run_of(SPAM, 200)), INBOX)

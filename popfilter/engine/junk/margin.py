@@ -100,8 +100,8 @@ class Margin(Struct, dict=True):
         if self.pull < 0.05 or not all(probes):
             return 0.0
         batches = map(Batch.of, probes)
-        ham, junk = (np.median(self._read(it.keys, it.edges).evidence()) for it in batches)
-        return self.pull * float(ham + junk) / 2
+        ham, junk = (np.sort(self._read(it.keys, it.edges).evidence()) for it in batches)
+        return self.pull * float(ham[len(ham) // 2] + junk[len(junk) // 2]) / 2
 
     def learn(self, example: Example, *, junk: bool, in_folder: bool) -> None:
         kept, own, other = Kept(example.features, example.weight), *self._samples(junk)

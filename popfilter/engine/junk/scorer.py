@@ -17,8 +17,9 @@ GAIN = 6.6  # log-odds a margin
 GAIN_HALF = 7  # examples of the scarcer kind; so few leave the gain at about half
 LEAN = 1.35  # towards ham, since a strike costs more than a miss
 # The kind with more examples claims whatever is new. Where labels come as mail arrives, that is
-# mostly right, but the size of a junk folder says nothing of the true mix.
+# mostly right. The size of a junk folder, or of a run of junk, says nothing of the true mix.
 FOLDER_SURPLUS = 1.5
+JUNK_RUN = 2.0
 # A few good messages do not show what good mail is like, so junk must be plainer at first.
 LEAST_HAM = 3
 ENOUGH_HAM = 120
@@ -33,6 +34,7 @@ class JunkScorer(Struct):
     fit: StarterFit = field(default_factory=StarterFit)
     seen: list[int] = field(default_factory=lambda: [0, 0])  # ham and junk
     junk_in_folders: int = 0
+    junk_in_a_row: float = 0.0  # by weight, with no ham and no right verdict between
 
     @property
     def proof(self) -> float:
@@ -46,6 +48,8 @@ class JunkScorer(Struct):
         in_folder = example.source is LabelSource.FOLDER
         self.seen[junk] += 1
         self.junk_in_folders += junk and in_folder
+        supplied = junk and (in_folder or example.source is LabelSource.CORRECTION)
+        self.junk_in_a_row = self.junk_in_a_row + example.weight if supplied else 0.0
         if self.margin:
             self.margin.learn(example, junk=junk, in_folder=in_folder)
         if starter and not junk:
@@ -75,10 +79,12 @@ class JunkScorer(Struct):
     def _own(self, batch: Batch, counts: WordCounts) -> Scoring:
         if self.margin is None:
             return counts.graham(batch)
-        fewer = min(self.seen)
+        hams, fewer = self.seen[False], min(self.seen)
         gain = GAIN * (fewer + 10) / (fewer + 10 + GAIN_HALF)
-        surplus = max(math.log((self.junk_in_folders + 1) / (self.seen[False] + 1)), 0)
-        return _scaled(self.margin.score(batch), gain, -LEAN - FOLDER_SURPLUS * surplus)
+        surplus = max(math.log((self.junk_in_folders + 1) / (hams + 1)), 0)
+        run = math.log1p(self.junk_in_a_row / (hams + 10)) * (hams >= LEAST_HAM)
+        lean = LEAN + max(FOLDER_SURPLUS * surplus, JUNK_RUN * run)
+        return _scaled(self.margin.score(batch), gain, -lean)
 
 
 def _scaled(it: Scoring, gain: float, shift: float = 0) -> Scoring:
