@@ -98,9 +98,10 @@ def test_a_close_call_between_ham_buckets_is_filed_and_doubted():
 def test_mail_that_is_half_spam_scores_between_the_two_kinds():
     model = trained(mixed(80))
     blend = " ".join(vocabulary("spam")[:15] + vocabulary("inbox")[:15])
-    assert 0.05 < judge(model, letter("common", 1, body=blend)).verdict.score < 0.8
-    assert judge(model, letter("inbox", 999)).verdict.score < 0.05
-    assert judge(model, letter("spam", 999)).verdict.score > 0.8
+    mail = [letter("inbox", 999), letter("common", 1, body=blend), letter("spam", 999)]
+    ham, half, spam = (it.log_odds for it in judge_all(model, mail))
+    assert ham + 2 < half < spam - 2
+    assert ham < -3 < 3 < spam
 
 
 @pytest.mark.parametrize("starter", [None, STARTER], ids=["empty", "starter"])
