@@ -12,7 +12,7 @@ Band = Literal["good", "unsure", "junk"]
 
 REASONS = {
     Reason.SCORE: "The score and the cut-offs decided.",
-    Reason.UNTRAINED: "With so few examples, only the plainest spam is called spam, and none at first.",
+    Reason.UNTRAINED: "With so few examples, only the plainest spam can be called spam.",
     Reason.LIKE_JUNK: "It is very like a message that you filed as junk.",
     Reason.LIKE_GOOD: "It is very like a message that you filed as good.",
     Reason.FORGED: "It claims to be from a sender whom you know, and your provider does not agree.",
