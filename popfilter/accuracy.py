@@ -132,8 +132,8 @@ class _Verdicts(Struct, frozen=True):
 
     @property
     def hidden_by_sample(self) -> Range:
-        # After one or two finds, Wilson's low end is too high without a continuity correction.
-        low, _ = interval(max(0, self.drawn_wrong - 0.5), self.drawn)
+        # After one or two finds Wilson's low end is too high, so one is put down to chance.
+        low, _ = interval(max(0, self.drawn_wrong - 1), self.drawn)
         _, high = interval(self.drawn_wrong, self.drawn)
         return self.unreviewed * low, self.unreviewed * high
 

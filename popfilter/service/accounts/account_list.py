@@ -68,12 +68,6 @@ async def read(home: Home) -> dict[str, Entry]:
     return entries | {m: Entry(it, m in mine) for m, it in used.items() if m not in entries}
 
 
-async def owned(home: Home) -> set[str]:
-    """The mailboxes whose mail is the owner's. Any other is a stranger's."""
-    async with home.database.reading() as sql:
-        return await accounts.owned(sql, home.settings.current)
-
-
 async def acknowledge(home: Home, mailbox: str) -> None:
     """The owner says that this account is theirs."""
     async with home.teaching() as sql:

@@ -24,6 +24,11 @@ async def titles(home):
     return [entry.title for entry in (await account_list.read(home)).values()]
 
 
+async def owned(home):
+    async with home.database.reading() as sql:
+        return await accounts.owned(sql, home.settings.current)
+
+
 def identity(home, account):
     return accounts.identity(home.database, home.settings.current, account.mailbox)
 
@@ -31,10 +36,10 @@ def identity(home, account):
 async def test_mail_of_an_unknown_account_is_a_strangers_however_the_fetch_ended(home):
     await record_in(home, ("No QUIT", 1, 0.1), account=ANN)
     assert (await account_list.read(home))[ANN.mailbox].stranger
-    assert await account_list.owned(home) == {"filter"}
+    assert await owned(home) == {"filter"}
     await account_list.acknowledge(home, ANN.mailbox)
     assert not (await account_list.read(home))[ANN.mailbox].stranger
-    assert ANN.mailbox in await account_list.owned(home)
+    assert ANN.mailbox in await owned(home)
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
@@ -46,14 +51,14 @@ async def test_a_removed_account_is_gone_and_its_mail_stays_the_owners(home, by_
     else:
         await editing.remove(home, ANN.mailbox, "ann")
     assert await titles(home) == []
-    assert ANN.mailbox in await account_list.owned(home)
+    assert ANN.mailbox in await owned(home)
 
 
 async def test_a_removed_stranger_stays_one_and_returns_with_its_next_mail(home):
     await fetch(home, ANN)
     await editing.remove(home, ANN.mailbox)
     assert await titles(home) == []
-    assert ANN.mailbox not in await account_list.owned(home)
+    assert ANN.mailbox not in await owned(home)
     await record_in(home, ("Again", 1, 0.1), account=ANN)
     assert await titles(home) == ["ann at pop.example.com"]
 
