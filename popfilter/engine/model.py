@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 from msgspec import Struct, field
@@ -63,14 +63,14 @@ class Model:
         self._it = _Learned(engine, counts, JunkScorer(Margin() if engine == "margin" else None))
         self._starter = None if imported else starter
 
-    def dump(self) -> bytes:
-        return serialization.dump(self._it)
+    def dump(self, file: IO[bytes]) -> None:
+        serialization.dump(self._it, file)
 
     @classmethod
-    def load(cls, data: bytes, starter: Starter | None) -> "Model":
-        """Raises ValueError if the data is damaged."""
+    def load(cls, file: IO[bytes], starter: Starter | None) -> "Model":
+        """Raises ValueError if the file is damaged."""
         model = cls.__new__(cls)
-        model._it = serialization.load(data, _Learned)
+        model._it = serialization.load(file, _Learned)
         model._starter = None if any(model._it.counts.imported) else starter
         return model
 

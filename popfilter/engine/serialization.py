@@ -1,7 +1,10 @@
-"""Structs that hold arrays, as bytes and back, without pickle."""
+"""Structs that hold arrays, in a file and back, without pickle.
+
+The arrays follow the rest as raw bytes, so that a large model is never in memory twice.
+"""
 
 import zlib
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -10,28 +13,37 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 
 
-def dump(value: object) -> bytes:
-    data = msgspec.msgpack.encode(value, enc_hook=_from_array)
-    return data + zlib.crc32(data).to_bytes(4)
+def dump(value: object, file: IO[bytes]) -> None:
+    contents = []
+
+    def describe(array: NDArray[Any]) -> object:
+        contents.append(_bytes_of(np.ascontiguousarray(array)))
+        return array.dtype.str, array.shape, zlib.crc32(contents[-1])
+
+    head = msgspec.msgpack.encode(value, enc_hook=describe)
+    file.writelines([len(head).to_bytes(4), zlib.crc32(head).to_bytes(4), head, *contents])
 
 
-def load(data: bytes, kind: type[T]) -> T:
-    """Raises ValueError if the data is damaged."""
-    content = memoryview(data)[:-4]
-    if zlib.crc32(content).to_bytes(4) != data[-4:]:
+def load(file: IO[bytes], kind: type[T]) -> T:
+    """Raises ValueError if the file is damaged."""
+
+    def fetch(_kind: type, description: Any) -> NDArray[Any]:
+        dtype, shape, checksum = description
+        array = np.zeros(shape, dtype)
+        file.readinto(_bytes_of(array))  # type: ignore[attr-defined]
+        _check(_bytes_of(array), checksum)
+        return array
+
+    size, checksum = (int.from_bytes(file.read(4)) for _ in range(2))
+    head = file.read(size)
+    _check(head, checksum)
+    return msgspec.msgpack.decode(head, type=kind, dec_hook=fetch)
+
+
+def _bytes_of(array: NDArray[Any]) -> memoryview:
+    return array.reshape(-1).view(np.uint8).data
+
+
+def _check(content: bytes | memoryview, checksum: int) -> None:
+    if zlib.crc32(content) != checksum:
         raise ValueError("its checksum is wrong")
-    return msgspec.msgpack.Decoder(kind, dec_hook=_to_array, ext_hook=_as_it_is).decode(content)
-
-
-def _from_array(array: NDArray[Any]) -> object:
-    content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    return array.dtype.str, array.shape, msgspec.msgpack.Ext(0, content.data)
-
-
-def _as_it_is(_code: int, content: memoryview) -> memoryview:
-    return content
-
-
-def _to_array(_kind: type, parts: Any) -> NDArray[Any]:
-    dtype, shape, content = parts
-    return np.frombuffer(content, dtype).reshape(shape).copy()

@@ -1,5 +1,6 @@
 import math
 import pickle
+from io import BytesIO
 
 import pytest
 from hypothesis import given, settings
@@ -31,6 +32,11 @@ both_engines = pytest.mark.parametrize("engine", ["margin", "graham"])
 STARTER = load_starter()
 FOLDER, LEFT_ALONE = LabelSource.FOLDER, LabelSource.LEFT_ALONE
 PROBES = [message for message, _ in run_of(SPAM, 3, 9000) + run_of(WORK, 3, 9000)]
+
+
+def dumped(model):
+    model.dump(file := BytesIO())
+    return file.getvalue()
 
 
 def scores(model, buckets=BUCKETS):
@@ -186,17 +192,21 @@ def test_stopping_and_loading_changes_nothing(engine, runs, data):
     first = through(Model(engine, starter=STARTER), runs[:stop])
     scores(first)
     first.explain(extract(PROBES[0]), BUCKETS)
-    for resumed in (Model.load(first.dump(), STARTER), pickle.loads(pickle.dumps(first)), first):
+    for resumed in (
+        Model.load(BytesIO(dumped(first)), STARTER),
+        pickle.loads(pickle.dumps(first)),
+        first,
+    ):
         through(resumed, runs[stop:])
         assert scores(resumed) == scores(straight)
-        assert resumed.dump() == straight.dump()
+        assert dumped(resumed) == dumped(straight)
 
 
 def test_a_damaged_model_is_refused():
-    saved = trained(mixed(3)).dump()
+    saved = dumped(trained(mixed(3)))
     for damaged in (b"", saved[:-1], saved[:9000] + b"\xff" + saved[9001:]):
         with pytest.raises(ValueError, match=r"checksum|truncated"):
-            Model.load(damaged, None)
+            Model.load(BytesIO(damaged), None)
 
 
 @both_engines
@@ -256,7 +266,7 @@ def test_scores_do_not_depend_on_ids_names_or_empty_buckets(engine):
 @both_engines
 def test_the_state_holds_no_text(engine):
     model = trained([(letter("inbox", 1, body="confidential diagnosis"), INBOX)], engine)
-    assert not any(part in model.dump() for part in (b"confid", b"diagno", b"example."))
+    assert not any(part in dumped(model) for part in (b"confid", b"diagno", b"example."))
 
 
 def test_a_hundred_buckets_are_told_apart_in_a_small_state():
@@ -266,7 +276,7 @@ def test_a_hundred_buckets_are_told_apart_in_a_small_state():
         judge(model, letter(b.name, 99), buckets).verdict.bucket == b for b in buckets.values()
     ]
     assert sum(filed) >= 90
-    assert len(model.dump()) < 45e6
+    assert len(dumped(model)) < 45e6
 
 
 @both_engines

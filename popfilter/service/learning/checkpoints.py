@@ -5,9 +5,9 @@ import logging
 from pathlib import Path
 
 from popfilter.engine.model import Model
-from popfilter.files import write_private
+from popfilter.files import replacing
 from popfilter.models import PopfilterError
-from popfilter.service.learning.training_set import Recipe, TrainingSet
+from popfilter.service.learning.training_set import TrainingSet
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +20,6 @@ def waypoints(count: int) -> set[int]:
     near = count // _STRIDE * _STRIDE
     far = (near - 2 * _STRIDE) // _LONG_STRIDE * _LONG_STRIDE
     return {n for n in (near, near - _STRIDE, far) if n > 0}
-
-
-def load_model(saved: bytes, recipe: Recipe) -> Model:
-    return Model.load(saved, recipe.load_starter())
 
 
 class Checkpoints:
@@ -39,7 +35,8 @@ class Checkpoints:
     def load(self, training_set: TrainingSet, count: int) -> Model | None:
         path = self._path(training_set, count)
         try:
-            return load_model(path.read_bytes(), training_set.recipe)
+            with path.open("rb") as file:
+                return Model.load(file, training_set.recipe.load_starter())
         except FileNotFoundError:  # another process has moved on
             return None
         except (OSError, ValueError) as error:
@@ -47,11 +44,14 @@ class Checkpoints:
             _discard(path)
             return None
 
-    def save(self, training_set: TrainingSet, count: int, model: Model) -> None:
+    def save(self, training_set: TrainingSet, count: int, model: Model) -> bool:
         try:
-            write_private(self._path(training_set, count), model.dump())
+            with replacing(self._path(training_set, count)) as draft, draft.open("wb") as file:
+                model.dump(file)
         except PopfilterError as error:
             log.warning("%s", error)
+            return False
+        return True
 
     def prune(self, training_set: TrainingSet) -> None:
         """Keeps the newest two, and the nearest to each waypoint. None of purged mail stays."""

@@ -50,6 +50,7 @@ class Learner:
     async def finish(self) -> Judge:
         """For a command: learns all that is left, on every core, and saves the result."""
         wanted, model = await self.reach()
+        self.keep(wanted, model)
         return wanted.judge(model)
 
     async def reach(self) -> tuple[TrainingSet, Model]:
@@ -58,9 +59,7 @@ class Learner:
             await self.learn(sql, wanted, model, stops=waypoints(len(wanted.steps)))
             return wanted, model
 
-        wanted, model = await with_training_set(self._home, work)
-        self.keep(wanted, model)
-        return wanted, model
+        return await with_training_set(self._home, work)
 
     async def without(self, keys: Collection[bytes]) -> Judge:
         """As if those messages had never been taught. Nothing is saved."""
@@ -127,13 +126,14 @@ class Learner:
         model.train(batch)
         self.adopt(model, wanted.recipe, wanted.steps)
 
-    def keep(self, wanted: TrainingSet, model: Model) -> None:
-        """Save what was reached, if that spares the next process real work."""
+    def keep(self, wanted: TrainingSet, model: Model) -> bool:
+        """Save what was reached, if that spares the next process real work. False if that fails."""
         count = len(wanted.steps)
         worth_it = count > _MAX_UNSAVED_STEPS or wanted.recipe.import_digest
-        if worth_it and not self._checkpoints.usable(wanted, count - _MAX_UNSAVED_STEPS):
-            self._checkpoints.save(wanted, count, model)
+        needed = worth_it and not self._checkpoints.usable(wanted, count - _MAX_UNSAVED_STEPS)
+        saved = not needed or self._checkpoints.save(wanted, count, model)
         self._checkpoints.prune(wanted)
+        return saved
 
 
 async def with_training_set(home: Home, work: Callable[[Sql, TrainingSet], Awaitable[T]]) -> T:

@@ -7,16 +7,16 @@ import asyncio
 import logging
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Self
 
 from popfilter.config import Settings
 from popfilter.engine.model import Model
 from popfilter.models import PopfilterError
 from popfilter.service.home import Home, open_home
-from popfilter.service.learning.checkpoints import load_model
 from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.learner import FEW_STEPS, Learner, with_training_set
-from popfilter.service.learning.training_set import TrainingSet
+from popfilter.service.learning.training_set import VERSION, TrainingSet
 from popfilter.service.problems import Reporting
 from popfilter.service.processes import in_process, release_memory
 from popfilter.store import quick_reads
@@ -114,11 +114,18 @@ class LiveClassifier(Reporting):
     async def _take_rebuilt(self) -> None:
         with self._reporting():
             try:
-                built, saved = await in_process(_rebuilt, self._home.settings)
-                model = await asyncio.to_thread(load_model, saved, built.recipe)
+                built, unsaved = await in_process(_rebuilt, self._home.settings)
+                if built.recipe.version != VERSION:
+                    raise PopfilterError("popfilter has been upgraded; restart it.")
                 async with self._learning:
-                    self._learner.adopt(model, built.recipe, built.steps)
-                    self.judge, self._seen = (self._seen or built).judge(model), None
+                    if unsaved:
+                        model = Model.load(BytesIO(unsaved), built.recipe.load_starter())
+                        self._learner.adopt(model, built.recipe, built.steps)
+                    if found := await self._learner.resume(built, len(built.steps) - FEW_STEPS):
+                        self.judge = (self._seen or built).judge(found)
+                    elif built.revision == quick_reads.revision(self._home.database):
+                        raise PopfilterError("The rebuilt model cannot be read; check the disk.")
+                    self._seen = None
             finally:
                 if self._rebuild is asyncio.current_task():
                     self._rebuild = None
@@ -139,7 +146,10 @@ def _start(tasks: set[Task], work: Coroutine[None, None, None]) -> Task:
 
 
 async def _rebuilt(settings: Settings) -> tuple[TrainingSet, bytes]:
-    """The checkpoint is also sent back, so that training takes effect on a full disk."""
+    """With the model itself if it cannot be saved, so that training counts on a full disk too."""
     async with open_home(settings) as home:
-        built, model = await Learner(home).reach()
-    return built, model.dump()
+        learner, unsaved = Learner(home), BytesIO()
+        built, model = await learner.reach()
+        if not learner.keep(built, model):
+            model.dump(unsaved)
+    return built, unsaved.getvalue()

@@ -20,6 +20,8 @@ from popfilter.store import left_alone as history
 from popfilter.store.examples import Step
 from popfilter.store.sql import Sql
 
+VERSION = __version__, MODEL_VERSION
+
 
 class Recipe(Struct, frozen=True):
     """What a model is before its first example."""
@@ -28,7 +30,7 @@ class Recipe(Struct, frozen=True):
     starter: bool
     import_digest: str
     imported_junk: tuple[int, ...]
-    version: tuple[str, int] = (__version__, MODEL_VERSION)
+    version: tuple[str, int] = VERSION
 
     def load_starter(self) -> Starter | None:
         return load_starter() if self.starter and not self.import_digest else None

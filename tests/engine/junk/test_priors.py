@@ -1,6 +1,7 @@
 """The starter database and imported counts."""
 
 from collections import Counter
+from io import BytesIO
 
 import pytest
 
@@ -115,7 +116,8 @@ def test_an_import_can_be_corrected_and_can_gain_a_bucket():
 
 def test_an_import_survives_saving_and_is_counted_in_a_word():
     model = with_import()
-    restored = Model.load(model.dump(), STARTER)
+    model.dump(file := BytesIO())
+    restored = Model.load(BytesIO(file.getvalue()), STARTER)
     assert judge(restored, PITCH) == judge(model, PITCH)
     word, times = IMPORTED[WORK.id].most_common(1)[0]
     counted = times + IMPORTED[WORK.id][f"subject:{word}"]
