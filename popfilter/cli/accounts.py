@@ -48,11 +48,11 @@ def doctor(place: Place, account: str | None) -> None:
         raise PopfilterError("Put right what is marked FIX, then run this command again.")
 
 
-@command()
+@command("sign-in")
 @click.argument("account")
 @click.option("--address", metavar="ADDRESS", help="With --client-id, sets up a Microsoft account.")
 @click.option("--client-id", metavar="ID", help="Your own application's client ID.")
-def sign_in(place: Place, account: str, address: str | None, client_id: str | None) -> None:
+def oauth_sign_in(place: Place, account: str, address: str | None, client_id: str | None) -> None:
     """Sign in to Outlook.com or Microsoft 365, and get the mail client's password.
 
     You need the client ID of an application that you have registered in a Microsoft Entra tenant.
@@ -86,6 +86,9 @@ def sign_in(place: Place, account: str, address: str | None, client_id: str | No
             say(line)
 
     place.in_home(run)
+
+
+sign_in = oauth_sign_in
 
 
 def _has_browser() -> bool:

@@ -8,7 +8,7 @@ from popfilter.config import Account
 from popfilter.models import PopfilterError
 from popfilter.proxy.client import Client, ClientGoneError
 from popfilter.proxy.user_name import find_account
-from popfilter.remote.errors import ServerError
+from popfilter.remote.errors import AccountError, ServerError
 from popfilter.remote.pop3.connection import RefusedError
 from popfilter.remote.pop3.login import Login
 from popfilter.service.accounts.logins import Accounts
@@ -94,7 +94,9 @@ class Authorization:
 
     async def _refuse(self, account: Account | None, error: PopfilterError, code: str) -> None:
         if account:
-            self._deliveries.report(account, str(error))
+            # The web UI shows this, and its forms have no keys of the configuration.
+            plain = error.plain if isinstance(error, AccountError) else str(error)
+            self._deliveries.report(account, plain)
         else:
             log.warning("A login was refused. %s", error)
         if isinstance(error, RefusedError):

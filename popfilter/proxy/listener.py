@@ -12,7 +12,7 @@ from popfilter.listening import accepting, bind, server_context
 from popfilter.models import PopfilterError
 from popfilter.proxy.authorization import Authorization
 from popfilter.proxy.client import Client, ClientGoneError
-from popfilter.proxy.session import Session, Upset
+from popfilter.proxy.session import BrokenOff, Session
 from popfilter.service.accounts.logins import Accounts
 from popfilter.service.delivery.fetch import Deliveries
 
@@ -31,7 +31,7 @@ class Listener:
         self._greeting = b"+OK popfilter %b is ready." % secrets.token_hex(4).encode()
         self._context: ssl.SSLContext | None = None
         self._accepting = contextlib.AsyncExitStack()
-        self._upset: Upset = set()
+        self._broken_off: BrokenOff = set()
         self._sessions: set[asyncio.Task[None]] = set()
 
     async def start(self, port: int) -> int:
@@ -85,7 +85,7 @@ class Listener:
             if self._context:
                 await client.start_tls(self._context)
             login = await authorization.run()
-            await Session(client, login, self._deliveries, self._upset).run()
+            await Session(client, login, self._deliveries, self._broken_off).run()
         except ClientGoneError as reason:
             log.debug("The client's session is over: %s.", reason)
         except Exception:

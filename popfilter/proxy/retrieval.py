@@ -22,7 +22,7 @@ _SIGN_OF_LIFE_SECONDS = 5.0
 _BATCH_MESSAGES = 32
 _BATCH_BYTES = 160 * 1024
 
-Copy = tuple[str | None, bytes]  # a UID, and a whole dot-stuffed message
+Upcoming = tuple[str | None, bytes]  # a UID, and a whole dot-stuffed message
 
 
 class Retriever:
@@ -32,7 +32,7 @@ class Retriever:
         self._client = client
         self._ask = ask
         self._fetch = fetch
-        self._judged: dict[Copy, Delivery] = {}
+        self._judged: dict[Upcoming, Delivery] = {}
 
     async def deliver(self, command: Command) -> None:
         # A short TOP gets a longer one, and never a RETR, which would mark the message as read.
@@ -59,7 +59,7 @@ class Retriever:
         await self._send(delivery, opening, body, trim, lister)
         self._fetch.record(replace(delivery, attachments=lister.close()) if lister else delivery)
 
-    def judge_ahead(self, upcoming: Iterator[Copy]) -> None:
+    def judge_ahead(self, upcoming: Iterator[Upcoming]) -> None:
         """Judges the next copies in one pass, while the client is busy with the last message."""
         if (first := next(upcoming, None)) is None or first in self._judged:
             return

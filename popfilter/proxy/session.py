@@ -21,25 +21,27 @@ log = logging.getLogger(__name__)
 
 # The mailboxes, each with its port, whose last session read ahead and has not ended well. Our
 # commands may be what broke it off, so they get no more read-ahead, and the next try works.
-Upset = set[tuple[str, int | None]]
+BrokenOff = set[tuple[str, int | None]]
 
 _HONOURED = ("TOP", "UIDL", "AUTH-RESP-CODE", "EXPIRE", "LOGIN-DELAY")
 _SETTLE_SECONDS = 15.0
 
 
 class Session:
-    def __init__(self, client: Client, login: Login, deliveries: Deliveries, upset: Upset) -> None:
+    def __init__(
+        self, client: Client, login: Login, deliveries: Deliveries, broken_off: BrokenOff
+    ) -> None:
         self._client = client
         self._account = login.account
         self._mailbox = login.mailbox
         self._deliveries = deliveries
         self._fetch = deliveries.begin(login.account)
         self._retriever = Retriever(client, self._ask, self._fetch)
-        self._upset, self._key = upset, (login.account.mailbox, login.account.port)
-        self._marked = False  # whether this session has put its mailbox in `upset`
+        self._broken_off, self._key = broken_off, (login.account.mailbox, login.account.port)
+        self._marked = False  # whether this session has put its mailbox in `broken_off`
         keep = partial(deliveries.keep_true_copy, login.account)
         self._read_ahead = (
-            None if self._key in upset else ReadAhead(login.mailbox, keep, self._mark)
+            None if self._key in broken_off else ReadAhead(login.mailbox, keep, self._mark)
         )
 
     async def run(self) -> None:
@@ -60,12 +62,12 @@ class Session:
     def _mark(self) -> None:
         """It is marked beforehand, since the client may try again while we are still waiting."""
         self._marked = True
-        self._upset.add(self._key)
+        self._broken_off.add(self._key)
 
     def _unmark(self) -> None:
         if self._marked:
             self._marked = False
-            self._upset.discard(self._key)
+            self._broken_off.discard(self._key)
 
     async def _end(self, problem: ServerError | None) -> None:
         try:
@@ -84,7 +86,7 @@ class Session:
                 log.warning("%s: no more reading ahead until the next start", self._account.mailbox)
             await self._fetch.finish()
             if problem:
-                self._deliveries.report(self._account, str(problem))
+                self._deliveries.report(self._account, problem.plain)
 
     async def _serve_command(self) -> bool:
         """False after QUIT."""

@@ -16,7 +16,7 @@ class BusyError(Exception):
     """The other side says that it cannot answer just now."""
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     status_code: int
     text: str
     headers: dict[str, str]
@@ -31,7 +31,9 @@ class HttpsClient:
         self._context = context
         self._timeout = timeout
 
-    def get(self, url: str, params: Fields = None, headers: Fields = None, **_: object) -> Answer:
+    def get(
+        self, url: str, params: Fields = None, headers: Fields = None, **_: object
+    ) -> HttpResponse:
         return self.post(url, params, None, headers)
 
     def post(
@@ -41,7 +43,7 @@ class HttpsClient:
         data: Fields = None,
         headers: Fields = None,
         **_: object,
-    ) -> Answer:
+    ) -> HttpResponse:
         if not url.startswith("https://"):
             raise ValueError("not an https address")
         if params:
@@ -56,4 +58,4 @@ class HttpsClient:
             if reply.status == 429 or reply.status >= 500:
                 raise BusyError(reply.status)
             text = reply.read(_MAX_ANSWER).decode(errors="replace")
-            return Answer(reply.status, text, dict(reply.headers))
+            return HttpResponse(reply.status, text, dict(reply.headers))

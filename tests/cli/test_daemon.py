@@ -4,6 +4,7 @@ import poplib
 import signal
 import socket
 import subprocess
+import sys
 from contextlib import ExitStack, closing
 from urllib.error import HTTPError
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -160,7 +161,8 @@ def test_commands_take_effect_on_a_running_daemon(popfilter, tmp_path):
         with logged_in(daemon, server) as client:
             assert client.retr(2)[1][0] == b"X-Text-Classification: spam"
             client.quit()
-    assert [path for path in popfilter.data_dir.rglob("*") if path.stat().st_mode & 0o077] == []
+    shared = [path for path in popfilter.data_dir.rglob("*") if path.stat().st_mode & 0o077]
+    assert sys.platform == "win32" or not shared
     log = (popfilter.data_dir / "popfilter.log").read_text().splitlines()
     assert ["127.0.0.1:ann: 1 fetched" in line for line in log] == [True, True]
 

@@ -110,9 +110,11 @@ def test_a_bad_certificate_stops_the_login(proxy, tmp_path, tls, fault):
     trust = {"ca_file": certificates.ca_file} if fault == "wrong name" else {}
     with secure_server(certificates, tls) as server:
         proxy.configure(port=server.port, tls=tls, **trust)
-        assert "cannot be trusted" in refusal(proxy, "home")
+        said = refusal(proxy, "home")
+    assert ("cannot be trusted" in said, "ca_file" in said) == (True, not trust)
     assert not server.sent("USER", "PASS")
-    assert ("ca_file" in proxy.problems[0]) == (not trust)
+    assert "cannot be trusted" in proxy.problems[0]
+    assert "ca_file" not in proxy.problems[0]
 
 
 def test_a_forgotten_ssl_option_is_suggested(proxy, certificates, monkeypatch):

@@ -54,7 +54,7 @@ class World:
     vanished: range = range(0)  # as in Dovecot, 20 errors in a row then end the session
     fatal: str = ""  # the server hangs up at a command that begins so
     most_errors: int = 10**9  # in the whole session
-    upset: set = field(default_factory=set)
+    broken_off: set = field(default_factory=set)
 
 
 class _Wire:
@@ -209,7 +209,7 @@ async def _proxied(connection, client, world):
     )
     login = Login(Account("server", "ann"), connection, b"")
     with contextlib.suppress(ClientGoneError):
-        await Session(client, login, service, world.upset).run()
+        await Session(client, login, service, world.broken_off).run()
 
 
 def fetch(world, commands, *, proxied, pipelines=False):

@@ -21,14 +21,14 @@ _NOT_FOR_THIS_BROWSER = (
 _NOT_THE_OWNER = "This browser is not run by the user who runs popfilter, so it cannot sign in."
 
 
-class Link(Struct):
+class SignInLink(Struct):
     token: str = ""
     local: str = ""  # a token that works for one user of this computer
     out: bool = False
 
 
 async def sign_in(context: PageContext) -> Response:
-    link, response = context.query(Link), context.redirect("/")
+    link, response = context.query(SignInLink), context.redirect("/")
     if not context.signed_in:
         context.token = secrets.token_urlsafe(32)  # never one that another server has planted
     # Where all other users look alike, a sign-in of one would hold for them all.
