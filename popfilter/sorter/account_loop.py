@@ -42,7 +42,6 @@ class AccountLoop:
         self._problem: str | None = None
         self._retry = 0.0
         self._recorded_at = 0.0
-        self._report = PassReport()
 
     async def run(self) -> None:
         settings = self._services.home.settings
@@ -66,6 +65,7 @@ class AccountLoop:
             self._activity.wake.clear()
             inbox = await self._pass(session, thorough)
             await self._wait(session, inbox, thorough_at - time.monotonic())
+            self._retry = 0.0
             await asyncio.sleep(began + _SHORTEST_CYCLE - time.monotonic())
             if thorough := time.monotonic() >= thorough_at or self._activity.retry.is_set():
                 thorough_at = time.monotonic() + THOROUGH_EVERY
@@ -74,7 +74,7 @@ class AccountLoop:
 
     async def _pass(self, session: ImapSession, thorough: bool) -> TrackedFolder | None:
         """Gives the inbox as it was seen, or None if the server refused something."""
-        report = self._report = PassReport()
+        report = PassReport()
         try:
             folder_map = await self._sorter.make_pass(session, report, thorough=thorough)
         except CommandRefusedError as error:  # such as a full mailbox, which a login cannot cure
@@ -93,7 +93,7 @@ class AccountLoop:
             self._recorded_at = time.time()
         if summary:
             await self._services.changed()
-        self._problem, self._retry = None, 0.0
+        self._problem = None
         self._activity.passes += 1
         return folder_map.folders[folder_map.inbox_id]
 
@@ -112,13 +112,11 @@ class AccountLoop:
     async def _judge(self) -> Judge:
         classifier = self._services.classifier
         await classifier.refresh()
-        # Mail is judged only once, so it waits for a rebuild rather than get an untaught verdict.
-        if self._report.learned or not self._recorded_at:
-            await classifier.settled()
+        await classifier.settled()  # no client waits, and an untaught verdict would be for good
         return classifier.judge
 
     async def _back_off(self, error: Exception) -> None:
-        """A session that was working is simply renewed: Microsoft ends it with its token."""
+        """The end of a session that was working is no error: Microsoft ends it with its token."""
         if not isinstance(error, PopfilterError):
             log.error("%s: sorting failed.", self._name, exc_info=error)
             await self._failed("Sorting failed, and the log says why.")

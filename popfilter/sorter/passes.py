@@ -21,7 +21,7 @@ from popfilter.store import status
 
 log = logging.getLogger(__name__)
 
-_MAX_ROUNDS = 20  # copies of one message move one a round
+_MAX_ROUNDS = 100  # copies of one message move one a round
 
 
 @dataclass
@@ -60,19 +60,9 @@ class Sorter:
                 self.in_daemon,
                 self.dry_run,
             )
-            await elsewhere.read_sent(home, session, account.mailbox, folder_map)
-            for _ in range(_MAX_ROUNDS):
-                await survey(context, thorough=thorough)
-                await teaching.learn_corrections(context)
-                if new_mail:
-                    await teaching.note_reading(context)
-                    await teaching.learn_folders(context)
-                    await filing.judge_new_mail(context)
-                await filing.follow_labels(context)
-                if not await moves.move_mail(context):
-                    break
-            if new_mail and report.moved:
-                await teaching.learn_folders(context)  # what a clean-up has moved
+            await _work(context, thorough, new_mail)
+        if folder_map.refusal:
+            raise folder_map.refusal
         return folder_map
 
     async def note_success(self, report: PassReport) -> None:
@@ -86,3 +76,21 @@ class Sorter:
                 await status.note_error(sql, self.account.mailbox, time.time(), problem)
         except PopfilterError as error:
             log.warning("%s", error)
+
+
+async def _work(context: Context, thorough: bool, new_mail: bool) -> None:
+    await elsewhere.read_sent(context.home, context.session, context.mailbox, context.folder_map)
+    moved = context.report.moved
+    for number in range(_MAX_ROUNDS):
+        before = moved.total()
+        await survey(context, thorough=thorough)
+        await teaching.learn_corrections(context)
+        if new_mail:
+            await teaching.note_reading(context)
+            await teaching.learn_folders(context)
+            await filing.judge_new_mail(context)
+        await filing.follow_labels(context)
+        if not await moves.move_mail(context) or (number and moved.total() == before):
+            break
+    if new_mail and moved:
+        await teaching.learn_folders(context)  # what a clean-up has moved

@@ -101,8 +101,10 @@ async def _scan_afresh(
 
 
 async def _opened(session: ImapSession, name: str) -> FolderState | None:
+    if name not in session.folders and name not in await session.list_folders():
+        return None
     try:
-        return await session.select(name) if name in session.folders else None
+        return await session.select(name)
     except CommandRefusedError:
         if name in await session.list_folders():
             raise

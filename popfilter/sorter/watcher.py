@@ -29,6 +29,7 @@ async def watching(services: Services) -> AsyncIterator[None]:
         await asyncio.gather(task, return_exceptions=True)
         for name in list(watcher.running):
             await watcher.stop(name)
+        await services.sorting.drop_drafts()
 
 
 class _Watcher:

@@ -6,7 +6,7 @@ from popfilter.models import PopfilterError
 from tests.support.dovecot import SPECIAL_FOLDERS
 from tests.support.imap_user import FLAGGED
 from tests.support.letters import ham, spam
-from tests.support.sorting import corrections, query, sort, subject
+from tests.support.sorting import configure, corrections, fill, query, sort, subject
 
 CUTS = [("whole", b"UID MOVE"), ("move-alone", b"UID MOVE")] + [
     ("no-move", command) for command in (b"UID COPY", b"UID STORE", b"UID EXPUNGE")
@@ -92,9 +92,16 @@ async def test_a_full_mailbox_is_reported_and_the_move_is_made_when_there_is_roo
     assert (user.where(spam(1)), await corrections(home)) == (["Junk"], [])
 
 
-async def test_a_first_pass_that_was_cut_short_goes_on(home, new_user, link):
-    from tests.support.sorting import configure, fill
+@pytest.mark.parametrize("kind", ["scripted MOVE"])
+async def test_a_folder_that_cannot_be_made_is_reported_and_stops_no_other(home, user):
+    home.settings.update({("accounts", "home", "folders", "bills"): "[Bills]"})
+    user.deliver([spam(1)] * 25)
+    with pytest.raises(PopfilterError, match=r"refused to create the folder \[Bills"):
+        await sort(home)
+    assert user.where(spam(1)) == ["Junk"] * 25
 
+
+async def test_a_first_pass_that_was_cut_short_goes_on(home, new_user, link):
     fill(new_user)
     configure(home.settings, new_user, port=link.port)
     link.cut(rb"UID FETCH .*PEEK\[\]", skip=1)

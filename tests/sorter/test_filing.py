@@ -4,8 +4,10 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from popfilter.service.sorting import download
+from popfilter.service.sorting.check import check
 from popfilter.service.sorting.sessions import CANNOT_MOVE
 from popfilter.service.teaching import buckets, labelling
 from popfilter.sorter import scan
@@ -167,8 +169,6 @@ async def test_learning_only_moves_and_creates_nothing_and_still_takes_correctio
 
 @pytest.mark.parametrize("kind", [SPECIAL_FOLDERS + "imap_capability = IMAP4rev1 IDLE\n"], ids=[""])
 async def test_a_server_that_cannot_move_safely_is_only_learned_from(home, user):
-    from popfilter.service.sorting.check import check
-
     user.deliver([spam(1)])
     await sort(home)
     assert user.where(spam(1)) == ["INBOX"]
@@ -246,8 +246,6 @@ async def test_folders_are_found_and_made_whatever_their_spelling(home, new_user
 
 
 async def test_a_renamed_bucket_keeps_its_folder_and_a_deleted_one_stays_deleted(home, user):
-    from msgspec.structs import replace
-
     lists = await buckets.require_named(home, "lists")
     await buckets.change(home, replace(lists, name="groups"))
     user.move(ham(1000), "INBOX", "Lists")

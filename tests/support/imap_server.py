@@ -237,6 +237,8 @@ class _Session:
             self.send(f'* LIST ({folder.mark}) "/" "{name}"')
 
     def do_create(self, name):
+        if name.startswith(b"["):
+            raise RefusalError("NO [CANNOT] That name is reserved")
         self.server.folders.setdefault(name.decode(), Folder(next(self.server.numbers)))
 
     def do_subscribe(self, _):

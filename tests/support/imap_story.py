@@ -130,6 +130,8 @@ class Story:
         if self.random.random() < 0.5 or any(len(places) > 1 for places in inside.values()):
             self.note("rename", folder, new)
             self.user.rename(folder, new)
+            for about in self.chosen.keys() & set(map(subject, inside)):
+                self.chosen[about].add("inbox")  # a rescue that is found in a folder with no bucket
             self.placed |= {raw: new for raw, places in inside.items() if len(places) == 1}
         else:
             self.note("delete folder", folder)

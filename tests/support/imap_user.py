@@ -57,7 +57,9 @@ class ImapUser:
             return {}
         found = self.client.fetch(self.client.search(), ["FLAGS", "BODY.PEEK[]"])
         return {
-            uid: (it[b"BODY[]"], set(it[b"FLAGS"]) - {b"\\Recent"}) for uid, it in found.items()
+            uid: (it[b"BODY[]"], set(it[b"FLAGS"]) - {b"\\Recent"})
+            for uid, it in found.items()
+            if it.get(b"BODY[]")  # the daemon may have moved it just now
         }
 
     def contents(self):

@@ -39,10 +39,13 @@ class Sorting:
 
     async def keep_draft(self, name: str, draft: "Draft") -> None:
         """The guide has one account at a time, so that no abandoned password stays in memory."""
-        earlier, self.drafts = self.drafts, {name: draft}
-        for other in earlier.values():
-            if other.flow and other is not draft:
-                await other.flow.stop()
+        await self.drop_drafts()
+        self.drafts[name] = draft
+
+    async def drop_drafts(self) -> None:
+        while self.drafts:
+            if flow := self.drafts.popitem()[1].flow:
+                await flow.stop()
 
     async def forget(self, mailbox: str) -> None:
         """When its sorter stops, since what was worked out under other settings is no use."""

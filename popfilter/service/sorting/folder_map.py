@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from popfilter.config import Account
 from popfilter.models import Bucket
+from popfilter.remote.imap.connection import CommandRefusedError
 from popfilter.remote.imap.folders import INBOX, ServerFolder
 from popfilter.remote.imap.session import ImapSession
 from popfilter.service.home import Home
@@ -26,6 +27,7 @@ class FolderMap:
     inbox_id: int
     junk_id: int | None
     untaught: frozenset[str]  # the names of Trash, Drafts, and junk folders that have no bucket
+    refusal: CommandRefusedError | None  # to create a folder, whose bucket then has none
 
     @property
     def watched(self) -> list[TrackedFolder]:
@@ -83,17 +85,7 @@ async def map_folders(
         tracked = await imap_folders.of_mailbox(sql, account.mailbox)
     current, named = await _named_buckets(home, account)
     in_use = [name for name, folder in tracked.items() if folder.bucket_id]
-    junk = junk_folder(session.folders, in_use) or "Junk"
-    table = {name.strip().lower(): folder for name, folder in account.folders.items()}
-    table |= {name: it for name, it in (("inbox", INBOX), ("spam", junk)) if name not in table}
-    places: dict[int, str] = {}
-    for name, typed in table.items():
-        if name in named:
-            known = find_folder(typed, session.folders) or find_folder(typed, in_use)
-            if not known and account.sort and session.can_move:
-                known = typed if dry_run else await _create(session, typed)
-            if known:
-                places.setdefault(named[name], known)
+    places, refusal = await _places(account, session, named, in_use, dry_run)
     watched = {name: bucket_id for bucket_id, name in reversed(places.items())}
     watched.setdefault(
         INBOX, named.get("inbox") or min(b.id for b in current.values() if not b.junk)
@@ -115,11 +107,39 @@ async def map_folders(
         tracked[INBOX].id,
         junk_ids[0] if junk_ids else None,
         frozenset(untaught),
+        refusal,
     )
 
 
+async def _places(
+    account: Account,
+    session: ImapSession,
+    named: Mapping[str, int],
+    in_use: Collection[str],
+    dry_run: bool,
+) -> tuple[dict[int, str], CommandRefusedError | None]:
+    """The server's name for each bucket's folder."""
+    junk = junk_folder(session.folders, in_use) or "Junk"
+    table = {name.strip().lower(): folder for name, folder in account.folders.items()}
+    table |= {name: it for name, it in (("inbox", INBOX), ("spam", junk)) if name not in table}
+    places: dict[int, str] = {}
+    refusal = None
+    for name, typed in table.items():
+        if name in named:
+            known = find_folder(typed, session.folders) or find_folder(typed, in_use)
+            if not known and account.sort and session.can_move:
+                try:
+                    known = typed if dry_run else await _create(session, typed)
+                except CommandRefusedError as error:
+                    refusal = error
+            if known:
+                places.setdefault(named[name], known)
+    return places, refusal
+
+
 async def _create(session: ImapSession, typed: str) -> str | None:
-    await session.create(typed)
+    if not find_folder(typed, await session.list_folders()):  # another process may have
+        await session.create(typed)
     return find_folder(typed, session.folders)
 
 

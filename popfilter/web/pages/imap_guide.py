@@ -1,7 +1,6 @@
 """The guide for an IMAP account: its server and password, and then its folders."""
 
 import asyncio
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,20 +10,9 @@ from popfilter.service.accounts import account_list, editing, providers, secrets
 from popfilter.service.sorting import setup
 from popfilter.service.sorting.setup import Draft
 from popfilter.web.context import PageContext, Response
-from popfilter.web.pages.accounts import Wanted
+from popfilter.web.pages.accounts import Fields, Wanted
 from popfilter.web.pages.guide import Named
 from popfilter.web.templating import link
-
-
-class Server(Struct):
-    name: str = ""
-    host: str = ""
-    user: str = ""
-    port: int | None = None
-    tls: Literal["auto", "implicit", "stls", "none"] = "auto"
-    ca_file: str | None = None
-    oauth_client_id: str | None = None
-    oauth_authority: str | None = None
 
 
 class Login(Struct):
@@ -54,9 +42,9 @@ async def show_server(context: PageContext) -> Response:
     provider = providers.of_account(account) if account else providers.of_address(address)
     provider = providers.named(wanted.provider) or provider
     if account and not wanted.provider:
-        form = msgspec.convert(msgspec.structs.asdict(account) | {"name": name}, Server)
+        form = msgspec.convert(msgspec.structs.asdict(account) | {"name": name}, Fields)
     else:
-        form = Server(name, provider.imap_host, address)
+        form = Fields(name, provider.imap_host, address)
     return await context.page(
         "imap/server.html",
         form=form,
@@ -70,7 +58,7 @@ async def show_server(context: PageContext) -> Response:
 
 async def try_server(context: PageContext) -> Response:
     login, home = await context.form(Login), context.home
-    typed = context.changed(await context.form(Server))
+    typed = context.changed(await context.form(Fields))
     context.settings.refresh()
     config = context.settings.current
     old = account_list.named(config, login.old_name) if login.old_name else None
