@@ -1,3 +1,3 @@
 """A POP3 proxy that tags mail with a Bayesian classifier's verdict."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
