@@ -35,7 +35,7 @@ from popfilter.models import PopfilterError
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     commands=[
         *(daemon.serve, daemon.demo, daemon.open_ui, daemon.autostart),
-        *(accounts.doctor, accounts.sign_in, saved_mail.train, teaching.reclassify),
+        *(accounts.doctor, accounts.oauth_sign_in, saved_mail.train, teaching.reclassify),
         *(saved_mail.classify, judging.explain, judging.filter_message, evaluate.evaluate),
         *(reports.history, reports.stats, backup.backup, backup.restore, popfile.import_popfile),
         *(sorting.sort, teaching.buckets, teaching.magnets),
