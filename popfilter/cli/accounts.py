@@ -88,9 +88,6 @@ def oauth_sign_in(place: Place, account: str, address: str | None, client_id: st
     place.in_home(run)
 
 
-sign_in = oauth_sign_in
-
-
 def _has_browser() -> bool:
     import webbrowser
 
