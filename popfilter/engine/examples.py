@@ -8,7 +8,8 @@ from msgspec import Struct
 from popfilter.engine.features.extraction import Features
 from popfilter.models import Bucket, LabelSource
 
-WEAK = 0.5  # the weight of an example that the user did not look at and choose
+# Of examples that the user did not look at and choose. The rest weigh 1.
+WEIGHTS = {LabelSource.FOLDER: 0.75, LabelSource.LEFT_ALONE: 0.5}
 
 
 class Example(NamedTuple):
@@ -19,11 +20,11 @@ class Example(NamedTuple):
     @property
     def chosen(self) -> bool:
         """Whether the user gave this very message its label."""
-        return self.source in (LabelSource.CORRECTION, LabelSource.CONFIRMATION)
+        return self.source not in WEIGHTS
 
     @property
     def weight(self) -> float:
-        return 1.0 if self.chosen else WEAK
+        return WEIGHTS.get(self.source, 1.0)
 
 
 def digest(features: Features) -> int:
@@ -50,15 +51,18 @@ class Quasirandom(Struct):
 
 
 class Sample(Quasirandom):
-    """Examples of one class, in shuffled order. Once it is full, a new one replaces any other."""
+    """Examples of one class, in shuffled order."""
 
     kept: list[Kept] = []
+    offered: int = 0
 
-    def add(self, example: Kept, most: int) -> None:
+    def add(self, example: Kept, most: int, *, evenly: bool = False) -> None:
+        """A full sample drifts towards recent mail, or else stays `evenly` spread over all."""
+        self.offered += 1
         if len(self.kept) < most:
             self.kept.insert(self.below(len(self.kept) + 1), example)
-        else:
-            self.kept[self.below(len(self.kept))] = example
+        elif (place := self.below(self.offered if evenly else most)) < most:
+            self.kept[place] = example
 
     def draw(self, count: int) -> list[Kept]:
         return [self.kept[self.below(len(self.kept))] for _ in self.kept[:count]]

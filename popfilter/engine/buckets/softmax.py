@@ -13,7 +13,7 @@ BITS = 17
 COUNT_BITS = 19
 RATE = 11.0
 FORGIVENESS = 0.25  # a label that nothing explains may be a slip, and gets a shorter step
-SURE = 0.95
+SURE = 0.8
 FOCUS = 1.5  # how much it counts that a feature keeps to one bucket
 # Each step is set against kept examples of its rivals. Otherwise a folder would overwrite the one
 # before it, and three examples would give a new bucket all the mail.
@@ -37,7 +37,7 @@ _SQUARES = np.square([LENGTHS[group] for group in Group if group >= _FIRST])
 _SQUARES /= _SQUARES.sum()
 _UNIT = 2048  # weights are 16-bit fractions, so that a hundred buckets take 26 MB
 _HEAVIEST = np.iinfo(np.int16).max
-_NEGLIGIBLE = 0.02
+_NEGLIGIBLE = 0.08
 
 
 def _empty() -> NDArray[np.float32]:

@@ -25,7 +25,7 @@ BAYES = 1.0  # the say of the counts beside the margin
 # Header and text must each reach the margin alone, so that one cannot outvote the other on a
 # mailing list that carries both spam and ham.
 SEPARATENESS = 0.5
-KEPT = 500  # examples of each kind
+KEPT = 1500  # examples of each kind
 REPLAYS = 2  # of the other kind after a hard example, beside one of its own
 # Junk lies about in inboxes. A weak ham example that looks this much like junk is passed over.
 DOUBT = 0.1
@@ -107,9 +107,11 @@ class Margin(Struct, dict=True):
         kept, own, other = Kept(example.features, example.weight), *self._samples(junk)
         # A first folder waits in the sample, since one kind alone says nothing of the boundary.
         hard = (bool(other.kept) or not in_folder) and self._study(kept, junk)
-        own.add(kept, KEPT)
+        own.add(kept, KEPT, evenly=in_folder)
         if hard:
-            for it in other.draw(REPLAYS):
+            # A small folder has few hard examples with which to get through a large one.
+            behind = len(other.kept) // (len(own.kept) + 100) * in_folder
+            for it in other.draw(REPLAYS + behind):
                 self._study(it, not junk)
             for it in own.draw(REPLAYS // 2):
                 self._study(it, junk)

@@ -17,8 +17,8 @@ GAIN = 6.6  # log-odds a margin
 GAIN_HALF = 7  # examples of the scarcer kind; so few leave the gain at about half
 LEAN = 1.35  # towards ham, since a strike costs more than a miss
 # The kind with more examples claims whatever is new. Where labels come as mail arrives, that is
-# mostly right. The size of a junk folder, or of a run of junk, says nothing of the true mix.
-FOLDER_SURPLUS = 1.5
+# mostly right. The size of a junk folder, or of a run of corrections, says nothing of the true mix.
+FOLDER_SURPLUS = 1.3
 JUNK_RUN = 2.0
 # A few good messages do not show what good mail is like, so junk must be plainer at first.
 LEAST_HAM = 3
@@ -34,7 +34,7 @@ class JunkScorer(Struct):
     fit: StarterFit = field(default_factory=StarterFit)
     seen: list[int] = field(default_factory=lambda: [0, 0])  # ham and junk
     junk_in_folders: int = 0
-    junk_in_a_row: float = 0.0  # by weight, with no ham and no right verdict between
+    junk_in_a_row: int = 0  # corrections, with no other example between
 
     @property
     def proof(self) -> float:
@@ -48,8 +48,8 @@ class JunkScorer(Struct):
         in_folder = example.source is LabelSource.FOLDER
         self.seen[junk] += 1
         self.junk_in_folders += junk and in_folder
-        supplied = junk and (in_folder or example.source is LabelSource.CORRECTION)
-        self.junk_in_a_row = self.junk_in_a_row + example.weight if supplied else 0.0
+        corrected = junk and example.source is LabelSource.CORRECTION
+        self.junk_in_a_row = self.junk_in_a_row + 1 if corrected else 0
         if self.margin:
             self.margin.learn(example, junk=junk, in_folder=in_folder)
         if starter and not junk:
@@ -81,9 +81,9 @@ class JunkScorer(Struct):
             return counts.graham(batch)
         hams, fewer = self.seen[False], min(self.seen)
         gain = GAIN * (fewer + 10) / (fewer + 10 + GAIN_HALF)
-        surplus = max(math.log((self.junk_in_folders + 1) / (hams + 1)), 0)
-        run = math.log1p(self.junk_in_a_row / (hams + 10)) * (hams >= LEAST_HAM)
-        lean = LEAN + max(FOLDER_SURPLUS * surplus, JUNK_RUN * run)
+        surplus = FOLDER_SURPLUS * math.log1p(self.junk_in_folders / (hams + 10))
+        run = JUNK_RUN * math.log1p(self.junk_in_a_row / (hams + 10))
+        lean = LEAN + max(surplus, run) * (hams >= LEAST_HAM)
         return _scaled(self.margin.score(batch), gain, -lean)
 
 
