@@ -25,7 +25,7 @@ from popfilter.models import Bucket, Extract, LabelSource, Reason
 
 __all__ = ["MODEL_VERSION", "Example", "Features", "Model", "features", "features_of"]
 
-MODEL_VERSION = 11
+MODEL_VERSION = 12
 
 NEAR_DUPLICATE = 4.0  # log-odds
 

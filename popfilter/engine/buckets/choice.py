@@ -11,7 +11,7 @@ from popfilter.engine.results import Floats
 from popfilter.engine.word_counts import WordCounts
 from popfilter.models import Bucket
 
-BALANCE = 0.15  # gives small buckets back some of what large ones claim by their size
+BALANCE = 0.1  # gives small buckets back some of what large ones claim by their size
 # While a kind has fewer examples, its oldest bucket stands for all that is unlike them, even if it
 # has none itself. Another bucket must then reach this logit.
 YOUNG = 20

@@ -66,7 +66,9 @@ class JunkScorer(Struct):
         """They add up to the log-odds."""
         fewer = min(self.seen)
         if starter and not self.seen[True]:
-            return [_scaled(self.fit.score(starter, batch, suspicious=False), 1, -LEAN)]
+            # The more good mail comes without any junk, the less the starter's doubts are worth.
+            lean = LEAN * (1 + self.seen[False] / (self.seen[False] + 20))
+            return [_scaled(self.fit.score(starter, batch, suspicious=False), 1, -lean)]
         found = [self._own(batch, counts)]
         if counts.imported_both:
             share = fewer / (fewer + IMPORT_HALF)
