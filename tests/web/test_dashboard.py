@@ -26,7 +26,8 @@ async def headline(ui, **query):
 
 async def test_the_headline_its_reading_and_how_we_know(ui):
     await played(ui, hits=198, misses=2, passes=199, strikes=1)
-    await labelling.confirm(ui.home, [it.id async for it in history.everything(ui.home)])
+    delivered, _ = await history.find(ui.home, history.Filter(), 400)
+    await labelling.confirm(ui.home, [it.id for it in delivered])
     answer = await ui.get("/dashboard")
     assert answer.read("#average, #combined, #accuracy") == [".990/.005", "198", "99.2%"]
     assert answer.read("#reading") == [
