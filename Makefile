@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test test-firefox
+.PHONY: run demo test test-accuracy test-firefox test-sqlite test-windows
 
 run: .venv/.installed
 	$(BIN)/popfilter serve
@@ -16,8 +16,18 @@ test: .venv/.installed-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
+test-accuracy: .venv/.installed-dev
+	test -f .venv/spamassassin/index || $(BIN)/python -m benchmarks.corpus .venv/spamassassin
+	$(BIN)/python -m benchmarks.accuracy_guard .venv/spamassassin/index
+
 test-firefox: .venv/.installed-dev
 	BROWSER_UNDER_TEST=firefox-esr $(BIN)/pytest tests/web/test_browser*.py
+
+test-sqlite: .venv/.installed-dev
+	scripts/test_on_sqlite.sh
+
+test-windows: .venv/.installed-dev
+	scripts/test_windows.sh
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
