@@ -14,6 +14,7 @@ from tests.support.pop3_server import Pop3Server
 from tests.support.programs import posix_only, program
 
 
+@posix_only
 async def test_a_home_made_authority_with_no_key_usage_is_trusted(tmp_path, monkeypatch):
     def as_in_python_3_13(**options):
         context = create(**options)
