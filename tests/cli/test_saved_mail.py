@@ -5,6 +5,7 @@ from contextlib import closing
 
 from tests.support.command import Popfilter
 from tests.support.letters import ham, mail, mbox, spam
+from tests.support.programs import posix_only
 from tests.support.threaded import eventually
 
 
@@ -68,6 +69,7 @@ def test_explain_adds_up(trained, tmp_path):
     assert abs(sum(weights) - total) < 0.005 * (len(weights) + 1)
 
 
+@posix_only
 def test_ctrl_c_keeps_what_was_learned(popfilter, tmp_path):
     def stored():
         with closing(sqlite3.connect(popfilter.data_dir / "popfilter.db")) as sql:

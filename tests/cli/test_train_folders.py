@@ -45,7 +45,7 @@ def account(tmp_path):
 
 
 def said(popfilter, *arguments, **options):
-    return popfilter.run("train", *arguments, **options).stdout.decode()
+    return popfilter.run("train", *arguments, **options).stdout.decode().replace("\r\n", "\n")
 
 
 def test_takeout_spam_and_trash_are_not_good_mail(popfilter, takeout):
