@@ -117,6 +117,7 @@ class LiveClassifier(Reporting):
                 built, unsaved = await in_process(_rebuilt, self._home.settings)
                 if built.recipe.version != VERSION:
                     raise PopfilterError("popfilter has been upgraded; restart it.")
+                release_memory()  # two models are about to be in memory at once
                 async with self._learning:
                     if unsaved:
                         model = Model.load(BytesIO(unsaved), built.recipe.load_starter())
