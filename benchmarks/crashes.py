@@ -1,6 +1,8 @@
 """Kills popfilter at random moments, and checks its data after each kill.
 
 python -m benchmarks.crashes [KILLS]
+
+As many again hit the IMAP sorter, which needs Dovecot.
 """
 
 import sys
@@ -9,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+from benchmarks import imap
 from tests.support import crashes
 
 
@@ -22,8 +25,9 @@ def main():
             kind = crashes.KINDS[seed % len(crashes.KINDS)]
             crashes.crash(kind, prepared, Path(folder, f"{kind}-{seed}"), Random(seed))
             survived[kind] += 1
-    for kind, count in survived.items():
-        print(f"{kind}: {count} kills, every check passed")
+        for kind, count in survived.items():
+            print(f"{kind}: {count} kills, every check passed")
+        imap.kills(None, Path(folder), kills)
 
 
 if __name__ == "__main__":

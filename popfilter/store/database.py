@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,10 +16,13 @@ from popfilter.store.sql import (
     Sql,
     StoreError,
     UnexplainedError,
+    connect,
     explained,
     is_damage,
     opened,
     rows,
+    threaded,
+    unthreaded,
 )
 
 FILE = "popfilter.db"
@@ -33,6 +36,7 @@ class RepairedError(StoreError):
 
 
 class _Connections(Struct):
+    raw_writer: sqlite3.Connection
     writer: Sql
     reader: Sql
     glance: sqlite3.Connection
@@ -67,10 +71,11 @@ class Database:
 
     @asynccontextmanager
     async def consistent(self) -> AsyncIterator[Sql]:
-        """A reader of its own, which sees no change that is made after its first query."""
-        async with self.reading(), opened(self.path) as sql:
-            await rows(sql, "BEGIN")
-            yield sql
+        """A reader that sees no change made after its first query. It runs in this thread."""
+        async with self.reading():  # with those connections open, no writer can lock a reader out
+            with closing(connect(self.path, wait=0.1)) as raw:
+                raw.execute("BEGIN")
+                yield unthreaded(raw)
 
     async def despite_damage(self, work: Callable[[], Awaitable[T]]) -> T:
         """Damage can make any error. If it did, the work is done again after the repair."""
@@ -102,6 +107,17 @@ class Database:
                 await sql.commit()
             except BaseException:
                 await asyncio.shield(sql.rollback())
+                raise
+
+    async def write_in_one_go(self, work: Callable[[Sql], Coroutine[Any, Any, None]]) -> None:
+        """One transaction, all in another thread. The work may await nothing but its queries."""
+        async with self.exclusive():
+            raw = (await self._connections()).raw_writer
+            running = asyncio.get_running_loop().run_in_executor(None, _transact, raw, work)
+            try:
+                await asyncio.shield(running)
+            except asyncio.CancelledError:
+                await asyncio.wait([running])
                 raise
 
     async def verify(self) -> None:
@@ -159,7 +175,8 @@ class Database:
             await recovery.prepare(self.path)
             self._file_number = self._file_on_disk()
         async with AsyncExitStack() as stack:
-            writer = await stack.enter_async_context(opened(self.path))
+            raw_writer = connect(self.path)
+            writer = await stack.enter_async_context(threaded(raw_writer))
             await writer.executescript(
                 "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
                 "PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 33554432"
@@ -167,7 +184,7 @@ class Database:
             reader = await stack.enter_async_context(opened(self.path))
             await reader.executescript("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")
             glance = stack.enter_context(closing(sqlite3.connect(self.path, timeout=0)))
-            return _Connections(writer, reader, glance, stack.pop_all())
+            return _Connections(raw_writer, writer, reader, glance, stack.pop_all())
 
     def _file_on_disk(self) -> int | None:
         try:
@@ -179,6 +196,14 @@ class Database:
         connections, self._open = self._open, None
         if connections:
             await connections.closer.aclose()
+
+
+def _transact(raw: sqlite3.Connection, work: Callable[[Sql], Coroutine[Any, Any, None]]) -> None:
+    with raw:
+        raw.execute("BEGIN IMMEDIATE")
+        with suppress(StopIteration):
+            work(unthreaded(raw)).send(None)
+            raise RuntimeError("The work waited for something other than a query.")
 
 
 async def _version(path: Path) -> int:

@@ -2,12 +2,13 @@
 
 import asyncio
 import sqlite3
+import traceback
 import zlib
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import aiosqlite
 import msgspec
@@ -45,15 +46,42 @@ def file_uri(path: PurePath) -> str:
     return uri if uri.startswith("file:///") else "file://" + uri.removeprefix("file:")
 
 
-@asynccontextmanager
-async def opened(path: Path, *, read_only: bool = False) -> AsyncIterator[Sql]:
+def connect(
+    path: Path, *, read_only: bool = False, wait: float | None = None
+) -> sqlite3.Connection:
     uri = f"{file_uri(path.absolute())}?mode={'ro' if read_only else 'rw'}"
-    # When aiosqlite's own opening fails or is cancelled, its thread can outlive the event loop.
+    timeout = LOCK_WAIT if wait is None else wait
     raw = sqlite3.connect(
-        uri, timeout=LOCK_WAIT, isolation_level=None, check_same_thread=False, uri=True
+        uri, timeout=timeout, isolation_level=None, check_same_thread=False, uri=True
     )
     raw.create_function("crc32", 1, zlib.crc32, deterministic=True)
     raw.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync leaves data in the drive's cache
+    return raw
+
+
+def opened(path: Path, *, read_only: bool = False) -> AbstractAsyncContextManager[Sql]:
+    return threaded(connect(path, read_only=read_only))
+
+
+class _Unthreaded:
+    def __init__(self, raw: sqlite3.Connection) -> None:
+        self._raw = raw
+
+    async def execute_fetchall(self, query: str, parameters: Any) -> list[Any]:
+        return self._raw.execute(query, parameters).fetchall()
+
+
+def unthreaded(raw: sqlite3.Connection) -> Sql:
+    """For `rows` and what is built on it. Each query runs at once, in the caller's thread.
+
+    Every trip to aiosqlite's thread costs two turns of the event loop, and a busy loop's are long.
+    """
+    return cast(Sql, _Unthreaded(raw))
+
+
+@asynccontextmanager
+async def threaded(raw: sqlite3.Connection) -> AsyncIterator[Sql]:
+    # When aiosqlite's own opening fails or is cancelled, its thread can outlive the event loop.
     sql = Sql(lambda: raw, iter_chunk_size=64)
     opening = asyncio.ensure_future(sql)
     try:
@@ -71,6 +99,10 @@ async def rows(sql: Sql, query: str, parameters: Parameters = ()) -> list[Any]:
         return list(await sql.execute_fetchall(query, parameters))
     except UnicodeDecodeError:  # SQLite's own message quotes a damaged schema
         raise damage("its schema is broken") from None
+    except sqlite3.Error as error:
+        # The traceback holds the cursor, which keeps the file open, so Windows could not move it.
+        traceback.clear_frames(error.__traceback__)
+        raise
 
 
 async def value(sql: Sql, query: str, parameters: Parameters = ()) -> Any:

@@ -13,6 +13,7 @@ from popfilter.store import schema
 from popfilter.store.database import check
 from popfilter.store.sql import StoreError, file_uri
 from tests.support.letters import INBOX, deliver, ham, notices, teach
+from tests.support.programs import posix_only
 
 
 @pytest.fixture
@@ -42,6 +43,7 @@ def damage_table(path, table):
         file.write(b"\xff" * 4096)
 
 
+@posix_only
 async def test_everything_is_private(settings):
     async with open_home(settings) as home:
         await teach(home, INBOX, [ham(99)])

@@ -13,6 +13,7 @@ from popfilter.service.home import Home
 from popfilter.service.problems import Reporting
 from popfilter.service.reports.history import index_some
 from popfilter.store import accounts, attachments, messages, status
+from popfilter.store.sql import Sql
 
 log = logging.getLogger(__name__)
 
@@ -98,13 +99,16 @@ class Recorder(Reporting):
     async def _write_batch(self) -> None:
         batch = list(islice(self.waiting.values(), _BATCH))
         fetches, errors = dict(self._fetches), dict(self._errors)
-        async with self._home.database.writing() as sql:
+
+        async def write(sql: Sql) -> None:
             await accounts.follow(sql, self._home.settings.current)
             await messages.add(sql, batch)
             await attachments.complete(sql, batch)
             await status.note_fetches(sql, fetches)
             for mailbox, error in errors.items():
                 await status.note_error(sql, mailbox, *error)
+
+        await self._home.database.write_in_one_go(write)
         for delivery in batch:
             if self.waiting[delivery.id] is delivery:
                 del self.waiting[delivery.id]

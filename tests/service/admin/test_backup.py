@@ -1,5 +1,6 @@
 import asyncio
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -34,7 +35,7 @@ async def test_a_backup_moves_everything_but_secrets(services, tmp_path):
     token = access.new_link(home.settings.data_dir, "http://x").rpartition("=")[2]
     await back_up(home, file)
     assert token.encode() not in file.read_bytes()
-    assert file.stat().st_mode & 0o077 == 0
+    assert sys.platform == "win32" or file.stat().st_mode & 0o077 == 0
     async with open_home(Settings(tmp_path / "elsewhere")) as elsewhere:
         await restore(elsewhere, file)
         assert await content(elsewhere) == await content(home)
