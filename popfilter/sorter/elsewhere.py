@@ -1,14 +1,13 @@
 """Looks into folders that are not watched: Sent, and those that rescued mail may have gone to."""
 
 import contextlib
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping
 
 from popfilter.mail.prefix import HEADER_BYTES
 from popfilter.remote.imap.connection import CommandRefusedError
-from popfilter.remote.imap.session import ImapSession
-from popfilter.service.home import Home
+from popfilter.remote.imap.folders import FolderState
 from popfilter.service.learning.correspondents import SentAddresses
-from popfilter.service.sorting.folder_map import FolderMap
+from popfilter.sorter.context import Context
 from popfilter.sorter.scan import MAX_IDENTIFIED, Look, Scan, advanced, identified
 from popfilter.special_folders import FolderRole
 from popfilter.store import imap_folders
@@ -18,29 +17,32 @@ _ADDRESSES = "[HEADER.FIELDS (FROM SENDER TO CC BCC)]"
 _OTHER_ARRIVALS = 200  # that may have come to a folder after the mail that is sought
 
 
-async def read_sent(home: Home, session: ImapSession, mailbox: str, folder_map: FolderMap) -> None:
+def unwatched(context: Context, roles: Collection[FolderRole | None]) -> list[str]:
+    watched = {folder.name for folder in context.folder_map.watched}
+    return [n for n, it in context.session.folders.items() if it.role in roles and n not in watched]
+
+
+async def read_sent(context: Context, names: list[str], states: Mapping[str, FolderState]) -> None:
     """Notes the people whom the user has written to."""
     sent, folders = SentAddresses(), []
-    with contextlib.suppress(CommandRefusedError):
-        roles = [FolderRole.SENT]
-        async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
-            async for message in session.fetch(uids[-MAX_IDENTIFIED:], _ADDRESSES):
+    async for folder, uids in _arrivals(context, names, states):
+        with contextlib.suppress(CommandRefusedError):
+            async for message in context.session.fetch(uids[-MAX_IDENTIFIED:], _ADDRESSES):
                 sent.read(message.content[:HEADER_BYTES])
             folders.append(folder)
     if folders:
-        await sent.save(home)
-        async with home.database.writing() as sql:
+        await sent.save(context.home)
+        async with context.home.database.writing() as sql:
             await imap_folders.save(sql, folders)
 
 
-async def seek(
-    home: Home, session: ImapSession, mailbox: str, folder_map: FolderMap, sought: Collection[bytes]
-) -> list[Scan]:
+async def seek(context: Context, sought: Collection[bytes]) -> list[Scan]:
     """Finds these identities among what has lately come to other folders than Trash and Sent."""
+    session, scans = context.session, []
     # Gmail's All Mail lacks what is in Spam, and is where archiving puts it.
     roles = [None, FolderRole.ARCHIVE, FolderRole.JUNK, *[FolderRole.ALL] * session.is_gmail]
-    scans = []
-    async for folder, uids in _arrivals(home, session, mailbox, folder_map, roles):
+    names = unwatched(context, roles)
+    async for folder, uids in _arrivals(context, names, await session.states(names)):
         with contextlib.suppress(CommandRefusedError):
             found = await identified(session, folder, uids[-len(sought) - _OTHER_ARRIVALS :])
             appeared = [it for it in found if it.identity in sought]
@@ -49,22 +51,16 @@ async def seek(
 
 
 async def _arrivals(
-    home: Home,
-    session: ImapSession,
-    mailbox: str,
-    folder_map: FolderMap,
-    roles: Collection[FolderRole | None],
+    context: Context, names: list[str], states: Mapping[str, FolderState]
 ) -> AsyncIterator[tuple[TrackedFolder, list[int]]]:
-    """Opens each such folder that has new UIDs. Gives it as it is to be saved, and those UIDs."""
-    tracked = {folder.name: folder for folder in folder_map.folders.values()}
-    watched = {folder.name for folder in folder_map.watched}
-    names = [n for n, it in session.folders.items() if it.role in roles and n not in watched]
+    """Opens each folder that has new UIDs. Gives it as it is to be saved, and those UIDs."""
+    session, folders = context.session, context.folder_map.folders
+    tracked = {folder.name: folder for folder in folders.values()}
     if untracked := [name for name in names if name not in tracked]:
-        async with home.database.writing() as sql:
+        async with context.home.database.writing() as sql:
             for name in untracked:
-                tracked[name] = folder = await imap_folders.add(sql, mailbox, name)
-                folder_map.folders[folder.id] = folder
-    states = await session.states(names)
+                tracked[name] = folder = await imap_folders.add(sql, context.mailbox, name)
+                folders[folder.id] = folder
     for name in names:
         folder, state = tracked[name], states.get(name)
         if state and (state.uidvalidity, state.uidnext) == (folder.uidvalidity, folder.uidnext):

@@ -17,6 +17,7 @@ from popfilter.service.sorting.sessions import CANNOT_MOVE, turn_at
 from popfilter.sorter import elsewhere, filing, moves, teaching
 from popfilter.sorter.context import Context, PassReport
 from popfilter.sorter.survey import survey
+from popfilter.special_folders import FolderRole
 from popfilter.store import status
 
 log = logging.getLogger(__name__)
@@ -79,11 +80,17 @@ class Sorter:
 
 
 async def _work(context: Context, thorough: bool, new_mail: bool) -> None:
-    await elsewhere.read_sent(context.home, context.session, context.mailbox, context.folder_map)
-    moved = context.report.moved
+    session, moved = context.session, context.report.moved
+    sent = elsewhere.unwatched(context, [FolderRole.SENT])
+    # Without a modseq, only a look into a folder shows that flags have changed.
+    watched = context.folder_map.watched if session.has_modseq or not thorough else []
+    names = [*sent, *(it.name for it in watched)]
     for number in range(_MAX_ROUNDS):
         before = moved.total()
-        await survey(context, thorough=thorough)
+        states = await session.states(it for it in names if it in session.folders)
+        if number == 0:
+            await elsewhere.read_sent(context, sent, states)
+        await survey(context, states)
         await teaching.learn_corrections(context)
         if new_mail:
             await teaching.note_reading(context)

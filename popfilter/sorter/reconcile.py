@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
+from popfilter.remote.imap.fetched import DELETED
 from popfilter.service.sorting.folder_map import FolderMap
 from popfilter.sorter.scan import Appearance, Look, Scan
 from popfilter.store.imap_folders import DISTRUSTED
@@ -15,12 +14,19 @@ MASS_MOVE = 200  # so many at once are a migration or a tidying, and no correcti
 _DISORDER = 600  # seconds by which new mail may seem older than mail that came before it
 
 
+@dataclass(frozen=True)
+class Double:
+    """What a move by copying has left when it was cut short."""
+
+    surplus: Appearance
+    kept: Appearance
+
+
 @dataclass
 class Outcome:
     changed: list[TrackedMessage] = field(default_factory=list)
     merged: list[TrackedMessage] = field(default_factory=list)  # rows that are no longer needed
-    surplus: list[tuple[int, int]] = field(default_factory=list)  # a folder's ID and a UID
-    inherited: list[Appearance] = field(default_factory=list)  # flags that only the surplus has
+    doubles: list[Double] = field(default_factory=list)
     unusable: list[int] = field(default_factory=list)  # history rows that were not left alone
 
 
@@ -122,10 +128,11 @@ class Reconciler:
         copies = [it for it in appeared if (it.arrived, it.size) == (message.arrived, message.size)]
         if not self._by_copying:  # a MOVE leaves two only if the server itself was cut short
             copies = [it for it in copies if it.folder_id == target_id][:1]
+        flags = scan.flags.get(uid, frozenset()) - {DELETED}
+        original = Appearance(message.folder_id, uid, flags=flags)
         if copies and uid in scan.deleted:
-            self._outcome.surplus.append((message.folder_id, uid))
+            self._outcome.doubles.append(Double(original, copies[0]))
             return
-        original = Appearance(message.folder_id, uid, flags=scan.flags.get(uid, frozenset()))
         copies += [original] * bool(message.uid)
         copies.sort(
             key=lambda it: (
@@ -136,9 +143,7 @@ class Reconciler:
         )
         if len(copies) < 2:
             return
-        self._outcome.surplus.append((copies[0].folder_id, copies[0].uid))
-        if missing := copies[0].flags - copies[-1].flags:
-            self._outcome.inherited.append(replace(copies[-1], flags=missing))
+        self._outcome.doubles.append(Double(copies[0], copies[-1]))
         if copies[0] is original:
             self._vanish(message)
         else:

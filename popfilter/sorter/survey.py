@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from popfilter.remote.errors import ServerError
+from popfilter.remote.imap.fetched import DELETED
+from popfilter.remote.imap.folders import FolderState
 from popfilter.service.sorting.download import within_limit
 from popfilter.sorter.context import Context
 from popfilter.sorter.elsewhere import seek
-from popfilter.sorter.reconcile import Outcome, Reconciler
+from popfilter.sorter.reconcile import Double, Outcome, Reconciler
 from popfilter.sorter.scan import Look, Scan, scan_folder, stored_state
 from popfilter.store import imap_folders, imap_messages, left_alone
 from popfilter.store.imap_folders import TrackedFolder
@@ -22,18 +23,18 @@ _REMEMBERED = 90 * _DAY  # a message that has gone, in case it comes back
 _AWAITED = 30 * _DAY  # the reading of a message
 
 
-async def survey(context: Context, *, thorough: bool) -> None:
-    """Only a `thorough` one notices changed flags on a server that has no modseq."""
+async def survey(context: Context, states: Mapping[str, FolderState]) -> None:
+    """A folder is passed over if `states` shows it as it was."""
     home, session, folder_map = context.home, context.session, context.folder_map
     async with home.database.reading() as sql:
         moving = await imap_messages.to_move(sql, context.mailbox)
     in_flight = [message for message in moving if message.in_flight]
-    scans = await _scans(context, in_flight, thorough)
+    scans = await _scans(context, in_flight, states)
     if not scans:
         return
     known = await _concerned(context, scans.values(), in_flight)
     if sought := _sought(context, scans, known):
-        found = await seek(home, session, context.mailbox, folder_map, sought)
+        found = await seek(context, sought)
         scans |= {scan.folder.id: scan for scan in found}
     now = time.time()
     async with home.database.reading() as sql:
@@ -42,17 +43,14 @@ async def survey(context: Context, *, thorough: bool) -> None:
     outcome = await asyncio.to_thread(reconciler.run, known, recent if context.in_daemon else 0)
     _limit_learning(outcome.changed)
     # Before the commit, so that after a crash the same facts lead to the same removal.
-    await _remove_surplus(context, scans, outcome)
-    await _commit(context, scans, outcome, now)
+    if await _remove_surplus(context, scans, outcome.doubles):
+        await _commit(context, scans, outcome, now)
 
 
 async def _scans(
-    context: Context, in_flight: list[TrackedMessage], thorough: bool
+    context: Context, in_flight: list[TrackedMessage], states: Mapping[str, FolderState]
 ) -> dict[int, Scan]:
     session, watched = context.session, context.folder_map.watched
-    states = {}
-    if session.has_modseq or not thorough:
-        states = await session.states(it.name for it in watched if it.name in session.folders)
     scans = {}
     for folder in watched:
         uids = [it.uid for it in in_flight if it.uid and it.folder_id == folder.id]
@@ -107,21 +105,36 @@ def _limit_learning(messages: list[TrackedMessage]) -> None:
         message.task = None
 
 
-async def _remove_surplus(context: Context, scans: dict[int, Scan], outcome: Outcome) -> None:
-    if context.dry_run or "UIDPLUS" not in context.session.capabilities:
-        return
-    for heir in outcome.inherited:
-        await _open(context, scans[heir.folder_id].folder)
-        await context.session.add_flags(heir.uid, heir.flags)
-    for folder_id in {folder_id for folder_id, _ in outcome.surplus}:
-        await _open(context, scans[folder_id].folder)
-        await context.session.remove([uid for n, uid in outcome.surplus if n == folder_id])
+async def _remove_surplus(context: Context, scans: dict[int, Scan], doubles: list[Double]) -> bool:
+    """False if things have changed since the scans.
+
+    Those are not of one moment, so a message that the user was moving can seem to be there twice.
+    Hence each copy that is to stay is seen once more before the other goes.
+    """
+    session = context.session
+    if context.dry_run or "UIDPLUS" not in session.capabilities:
+        return True
+    routes = defaultdict(list)
+    for double in doubles:
+        routes[double.kept.folder_id, double.surplus.folder_id].append(double)
+    for (keeping, losing), found in routes.items():
+        if not await _open(context, scans[keeping].folder):
+            return False
+        flags = {it.uid: it.flags async for it in session.fetch(it.kept.uid for it in found)}
+        if any(DELETED in flags.get(it.kept.uid, {DELETED}) for it in found):
+            return False
+        for double in found:
+            if missing := double.surplus.flags - double.kept.flags:
+                await session.add_flags(double.kept.uid, missing)
+        if not await _open(context, scans[losing].folder):
+            return False
+        await session.remove([it.surplus.uid for it in found])
+    return True
 
 
-async def _open(context: Context, folder: TrackedFolder) -> None:
+async def _open(context: Context, folder: TrackedFolder) -> bool:
     state = await context.session.select(folder.name, writable=True)
-    if state.uidvalidity != folder.uidvalidity:
-        raise ServerError(f"The folder {folder.name} was renumbered just now; try again.")
+    return state.uidvalidity == folder.uidvalidity
 
 
 async def _commit(context: Context, scans: dict[int, Scan], outcome: Outcome, now: float) -> None:

@@ -69,6 +69,15 @@ async def test_the_original_stays_if_the_user_has_thrown_our_copy_away(home, use
     assert user.where(spam(1)) == ["INBOX", "Trash"]
 
 
+@pytest.mark.parametrize("kind", ["scripted UIDPLUS"])
+async def test_a_copy_is_not_removed_for_one_that_has_gone_since_the_scan(home, user, link):
+    await interrupted(home, user, link, b"UID COPY", True)
+    link.cut(b"SELECT", instead=lambda: user.delete(spam(1), "Junk"))
+    await sort(home)
+    assert not link.armed
+    assert user.where(spam(1)) == ["INBOX"]
+
+
 QUOTA = """
 imap_capability = IMAP4rev1 UIDPLUS
 mail_plugins = quota
