@@ -59,7 +59,7 @@ async def unpack(backup: Path, draft: Path) -> str:
     return config
 
 
-async def pour(
+async def copy_into(
     copy: Path, live: Sql, first: Callable[[], Coroutine[Any, Any, None]] | None = None
 ) -> None:
     """Replace the content of a database in one transaction, so that others may have it open.

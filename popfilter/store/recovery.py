@@ -58,7 +58,7 @@ async def _replace(path: Path, broken: Path, aside: Path) -> None:
             news.append(outcome)
         elif snapshot:
             async with opened(draft) as sql:
-                await copies.pour(snapshot, sql)
+                await copies.copy_into(snapshot, sql)
             news.append(
                 f"The snapshot of {_taken(snapshot)} has taken over; corrections made since then "
                 "need repeating."
@@ -122,7 +122,7 @@ async def _salvaged(broken: Path, snapshot: Path | None, draft: Path) -> str | N
 
 async def _at_version(snapshot: Path, version: int, stack: AsyncExitStack) -> Sql | None:
     copy = await stack.enter_async_context(opened(stack.enter_context(files.drafting(snapshot))))
-    await copies.pour(snapshot, copy)
+    await copies.copy_into(snapshot, copy)
     found = await schema.version(copy, snapshot)
     await schema.migrate(copy, found, version)
     return copy if found <= version else None

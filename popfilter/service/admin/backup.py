@@ -40,7 +40,7 @@ async def restore(home: Home, source: Path) -> Path:
 
         async def replace() -> None:
             async with database.exclusive() as sql:
-                await copies.pour(draft, sql, first=keep)
+                await copies.copy_into(draft, sql, first=keep)
 
         await database.despite_damage(replace)
     home.settings.replace(config)
