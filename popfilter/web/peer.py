@@ -7,6 +7,7 @@ sign-in holds only for the user who made it.
 import contextlib
 import ipaddress
 import struct
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def local_user(peer: Address, ours: Address) -> str:
     address = ipaddress.ip_address(peer[0])
     if not address.is_loopback:
         return ""
-    if _TABLES[address.version].exists():
+    if sys.platform == "linux" and _TABLES[address.version].exists():
         return _from_table(_TABLES[address.version], peer, ours)
     return this_user() if is_own_connection(peer[:2], ours[:2]) else ANOTHER_USER
 
