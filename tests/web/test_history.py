@@ -4,6 +4,7 @@ import pytest
 
 from popfilter.config import Account
 from popfilter.service.admin import upkeep
+from popfilter.service.reports import history
 from popfilter.service.teaching import magnets
 from popfilter.web.pages.message import marked
 from tests.support.letters import INBOX, SPAM, ham, mail, spam
@@ -136,3 +137,11 @@ async def test_a_magnet_is_made_from_a_message_and_offered_when_overruled(ui):
         ("offers.test", INBOX)
     ]
     assert "No magnets yet" in (await ui.post("/magnets/delete", id=number)).text
+
+
+async def test_a_listing_runs_across_its_chunks_and_stops_at_its_limit(ui, monkeypatch):
+    monkeypatch.setattr(history, "_CHUNK", 4)
+    numbers = await record(ui, *[("note", INBOX, 0.1)] * 8)
+    for limit in (None, 0, 4, 7):
+        listed = history.everything(ui.home, history.Filter(text="note"), limit)
+        assert [it.id async for it in listed] == numbers[::-1][:limit]

@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator, Sequence
 
+from msgspec.structs import replace
+
 from popfilter.invocation import command_line
 from popfilter.models import Extract, PopfilterError
 from popfilter.service.home import Home
@@ -13,6 +15,7 @@ __all__ = ["Filter", "Message", "Sort", "StoreError"]
 
 MAX_ID = 2**53
 _CHUNK = 500
+_ALL = Filter(purged_too=True)
 
 
 async def index_some(home: Home) -> bool:
@@ -29,24 +32,30 @@ async def find(
     home: Home, chosen: Filter, limit: int, offset: int = 0, sort: Sort = "date", down: bool = True
 ) -> tuple[list[Message], int]:
     """One page, and how many messages fit in all."""
-    while chosen.text and await index_some(home):
-        pass
+    await _index_for(home, chosen)
     async with home.database.reading() as sql:
         page = await history.find(sql, chosen, limit, offset, sort, down)
         return page, await history.count(sql, chosen)
 
 
-async def everything(home: Home) -> AsyncIterator[Message]:
-    """Newest first, purged messages too."""
-    before = None
-    while True:
+async def everything(
+    home: Home, chosen: Filter = _ALL, limit: int | None = None
+) -> AsyncIterator[Message]:
+    """Newest first. Mail that arrives meanwhile repeats none."""
+    await _index_for(home, chosen)
+    while limit != 0:
         async with home.database.reading() as sql:
-            page = await history.find(sql, Filter(purged_too=True, before_seq=before), _CHUNK)
+            page = await history.find(sql, chosen, min(limit or _CHUNK, _CHUNK))
         if not page:
             return
         for message in page:
             yield message
-        before = page[-1].seq
+        chosen, limit = replace(chosen, before_seq=page[-1].seq), limit and limit - len(page)
+
+
+async def _index_for(home: Home, chosen: Filter) -> None:
+    while chosen.text and await index_some(home):
+        pass
 
 
 async def has_mail(home: Home) -> bool:
