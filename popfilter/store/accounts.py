@@ -38,7 +38,28 @@ async def owned(sql: Sql, config: Config) -> set[str]:
     Any local program can use the proxy, and so could have its own mail learned.
     """
     known = await rows(sql, "SELECT mailbox FROM accounts WHERE known")
-    return {FILTER, *(mailbox for (mailbox,) in known), *_configured(config)}
+    declared = {*(mailbox for (mailbox,) in known), *_configured(config)} - {FILTER}
+    return {FILTER, *declared, *await _owned_by_use(sql, declared)}
+
+
+async def _owned_by_use(sql: Sql, declared: set[str]) -> set[str]:
+    """Many people log in in POPFile's form and read no banner, so corrections speak for them.
+
+    It follows from the labels alone, so that an undo takes it back.
+    """
+    used = await rows(sql, "SELECT mailbox FROM accounts WHERE delivered")
+    unknown = {mailbox for (mailbox,) in used} - declared - {FILTER}
+    if not unknown:
+        return set()
+    query = """SELECT account, count(DISTINCT date(labels.at, 'unixepoch', 'localtime'))
+        FROM messages INDEXED BY corrected_messages CROSS JOIN labels ON message_id = id
+        WHERE corrected AND source = 'correction' AND account != ?
+        GROUP BY account ORDER BY min(position)"""
+    return unknown & {
+        mailbox
+        for place, (mailbox, days) in enumerate(await rows(sql, query, [FILTER]))
+        if days > 1 or not (place or declared)
+    }
 
 
 async def removed_strangers(sql: Sql, config: Config) -> list[str]:
@@ -70,7 +91,7 @@ async def clear_error(sql: Sql, mailbox: str) -> None:
 
 
 async def remove(sql: Sql, mailbox: str) -> None:
-    """Takes it off the list until it is used again. Its mail stays, and stays whose it was."""
+    """Takes it off the list until it is used again. Its mail stays in the history."""
     await rows(
         sql,
         f"""UPDATE accounts SET name = NULL, fingerprint = '', delivered = 0, {_NO_STATE}
