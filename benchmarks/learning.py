@@ -123,6 +123,7 @@ async def memory(corpus, folder):
             )
 
 
+@mock.patch.object(upkeep.Upkeep, "run", mock.AsyncMock())  # each day tidies itself
 async def months(corpus, folder):
     """A user files the missed spam for two weeks, and then never looks again."""
     Random(0).shuffle(corpus)
