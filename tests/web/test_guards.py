@@ -16,6 +16,7 @@ from popfilter.web import guards, peer
 from popfilter.web.routes import ROUTES
 from tests.support.certificates import Certificates
 from tests.support.letters import SPAM, ham, mail
+from tests.support.programs import posix_only
 from tests.support.web import running
 
 GETS = [path for method, path, _ in ROUTES if method == "GET"]
@@ -109,7 +110,10 @@ async def test_a_link_for_one_user_is_useless_to_another(settings, monkeypatch):
         assert (await ui.ask("GET", link)).status == 200
 
 
-@pytest.mark.parametrize("one_process_at_a_time", [False, True], ids=["Windows", "macOS"])
+@pytest.mark.parametrize(
+    "one_process_at_a_time",
+    [pytest.param(False, id="Windows"), pytest.param(True, id="macOS", marks=posix_only)],
+)
 async def test_other_systems_tell_the_owner_by_the_process(
     settings, monkeypatch, tmp_path, one_process_at_a_time
 ):
