@@ -173,3 +173,19 @@ async def test_the_inbox_is_cleaned_up_as_previewed_and_that_is_undone_in_one_st
     assert [user.where(spam(n)) for n in (1, 2)] == [["INBOX"], ["INBOX"]]
     assert user.contents()["INBOX"][-1][1] == {SEEN}
     assert await corrections(ui.home) == await query(ui.home, "SELECT * FROM messages") == []
+
+
+async def test_folders_are_changed_later_and_the_rest_of_the_account_stays(ui, user):
+    for folder in ("Lists", "Family"):
+        user.client.create_folder(folder)
+    user.deliver([ham(1)], "Family")
+    configure(ui.settings, user, password=PASSWORD, folders={"groups": "lists"})
+    await ui.services.changed()
+    plan = await ui.submit(await page_with(ui, "Last look"), "/imap/folders/read")
+    assert plan.values("[name=bucket]") == ["family", "groups"]
+    assert plan.values("[name=use][checked]") == ["Lists"]
+    await accept_plan(ui, plan, use=["Family"])
+    account = ui.settings.current.accounts["home"]
+    assert account.folders == {"spam": "Junk", "family": "Family"}
+    assert (account.sort, account.password_file) == (True, "secret")
+    await page_with(ui, "Family", without="Lists")
