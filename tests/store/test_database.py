@@ -81,6 +81,7 @@ async def test_a_corrupt_database_is_set_aside_and_the_snapshot_fills_in(setting
     assert (aside.read_bytes(), str(aside) in notice) == (spoilt, True)
 
 
+@posix_only
 async def test_damage_found_later_is_repaired_for_every_process(settings):
     damage_table(settings.data_dir / "popfilter.db", "examples")
     with pytest.raises(StoreError, match="damaged"):

@@ -96,6 +96,7 @@ actions = st.tuples(
 def test_any_history_equals_a_fresh_model_and_a_recount(runs_between_restarts):
     async def check(folder):
         expected, delivered = Expected(), None
+        Settings(folder).update({("classifier", "learn_left_alone"): False})  # labels alone
         for run in runs_between_restarts:
             async with open_services(Settings(folder), "http://x") as services:
                 await buckets.find_or_create(services.home, "work", junk=False)
