@@ -147,21 +147,25 @@ def _manager() -> Manager:
 
 
 def _run(*command: str) -> None:
-    try:
-        subprocess.run(
-            command,
-            check=True,
-            capture_output=True,
-            errors="replace",
-            timeout=30,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except (OSError, subprocess.SubprocessError) as error:
-        reason = " ".join(str(getattr(error, "stderr", None) or error).split())
-        raise PopfilterError(
-            f"{command[0]} failed ({reason}); use your desktop's own start-up settings for "
-            f"`{command_line('serve')}`."
-        ) from None
+    # Not a pipe, which a process that the command starts could hold open for ever.
+    with tempfile.TemporaryFile("w+", errors="replace") as said:
+        try:
+            subprocess.run(
+                command,
+                check=True,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=said,
+                timeout=30,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            said.seek(0)
+            reason = " ".join((said.read() or str(error)).split())
+            raise PopfilterError(
+                f"{command[0]} failed ({reason}); use your desktop's own start-up settings for "
+                f"`{command_line('serve')}`."
+            ) from None
 
 
 def is_enabled() -> bool:
