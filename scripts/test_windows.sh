@@ -36,4 +36,5 @@ C
 fi
 
 # Under Wine, Python starts only if its standard streams are pipes.
-: | PYTHONPATH="Z:$PWD" wine "$python/python.exe" -m pytest -p no:cacheprovider -n auto "$@" 2>&1 | cat
+: | PYTHONPATH="Z:$PWD" wine "$python/python.exe" -m pytest -p no:cacheprovider -n auto \
+    --timeout 300 "$@" 2>&1 | cat
