@@ -35,6 +35,7 @@ JUNK = BOTH | {
     "no lean after a junk folder": {"junk.scorer.FOLDER_SURPLUS": 0},
     "no lean after a run of junk": {"junk.scorer.JUNK_RUN": 0},
     "no proof while ham is few": {"junk.scorer.PROOF": 0},
+    "no proof while junk outnumbers ham": {"junk.scorer.SURPLUS_PROOF": 0},
     "no lower gain at first": {"junk.scorer.GAIN_HALF": 0},
     "no strange words in the starter": {"junk.starter.STRANGE": 0},
     "no fitting of the starter": {"junk.starter.HAM_MEASURED": 0},

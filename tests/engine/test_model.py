@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from popfilter.engine.junk.scorer import JunkScorer
 from popfilter.engine.model import Model
 from popfilter.engine.policy.decision import decide
 from popfilter.mail.extract import extract
@@ -316,3 +317,11 @@ def test_ham_that_arrives_after_a_flood_of_spam_is_not_struck():
 @pytest.mark.parametrize("hams", [3, 5, 20])
 def test_a_long_run_of_junk_corrections_strikes_no_ham(hams):
     assert SPAM not in verdicts(trained(run_of(INBOX, hams) + run_of(SPAM, 200)), INBOX)
+
+
+def test_junk_needs_more_proof_the_more_it_outnumbers_good_mail():
+    def proof(hams, junks):
+        return JunkScorer(None, seen=[hams, junks]).proof
+
+    assert proof(20, 20) < proof(20, 60) < proof(20, 200)
+    assert proof(500, 500) == -math.inf < 0 < proof(500, 2000)

@@ -24,6 +24,7 @@ JUNK_RUN = 2.0
 LEAST_HAM = 3
 ENOUGH_HAM = 120
 PROOF = 3.0  # log-odds
+SURPLUS_PROOF = 0.7  # and plainer by the log of how far it outnumbers them
 # Both go by the examples of the scarcer kind, since one kind alone teaches nothing of the boundary.
 STARTER_GONE = 150
 IMPORT_HALF = 50
@@ -42,7 +43,9 @@ class JunkScorer(Struct):
         hams, junks = self.seen
         if hams < LEAST_HAM or not junks:
             return math.inf
-        return PROOF * (1 - hams / ENOUGH_HAM) if hams < ENOUGH_HAM else -math.inf
+        few = PROOF * max(1 - hams / ENOUGH_HAM, 0)
+        outnumbered = SURPLUS_PROOF * max(math.log(junks / hams), 0)
+        return few + outnumbered or -math.inf
 
     def learn(self, example: Example, junk: bool, starter: Starter | None) -> None:
         in_folder = example.source is LabelSource.FOLDER
