@@ -110,7 +110,7 @@ class Recorder(Reporting):
 
         await self._home.database.write_in_one_go(write)
         for delivery in batch:
-            if self.waiting[delivery.id] is delivery:
+            if self.waiting.get(delivery.id) is delivery:
                 del self.waiting[delivery.id]
         self._fetches = dict(self._fetches.items() - fetches.items())
         self._errors = dict(self._errors.items() - errors.items())
