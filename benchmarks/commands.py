@@ -17,8 +17,10 @@ import resource
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from benchmarks.corpus import listed
@@ -26,12 +28,10 @@ from benchmarks.rig import megabytes, timed
 from popfilter.config import Settings
 from popfilter.models import MagnetField
 from popfilter.service.admin import api_tokens
-from popfilter.service.home import open_home
-from popfilter.service.learning.learner import current_judge
 from popfilter.service.services import open_services
-from popfilter.service.teaching import buckets, labelling, magnets
+from popfilter.service.teaching import labelling, magnets
 from tests.support.command import Popfilter
-from tests.support.letters import INBOX, SPAM, deliver, teach
+from tests.support.letters import INBOX, SPAM, deliver
 from tests.support.mail_clients import by_poplib
 from tests.support.pop3_client import without_our_fields
 from tests.support.pop3_server import Pop3Server
@@ -168,30 +168,21 @@ def undo(bench):
         yield f"Undo of the {which} of {labelling.MAX_EXAMPLES:,} labels", f"{seconds:.2f} s"
 
 
-def many_buckets(bench):
-    async def teach_all():
-        async with open_home(settings) as home:
-            mail = list(bench.mail(10_000))
-            await teach(home, SPAM, [message for label, message in mail if label == "spam"])
-            ham = [message for label, message in mail if label == "ham"]
-            for number in range(98):
-                bucket = await buckets.create(home, f"folder{number}", junk=False)
-                await teach(home, bucket.id, ham[number::98])
-            await current_judge(home)
+def piping(bench):
+    """Each run gets another message, since a known one is not judged again."""
+    popfilter = bench.trained(*bench.every_other(0).halves(3000))
+    mail = (message for _, message in bench.every_other(1).mail(1000))
 
-    async def withdraw(position):
-        async with open_home(settings) as home:
-            await labelling.undo(home, range(position, position + 1))
+    def bare():
+        subprocess.run([sys.executable, "-c", "pass"], check=True)
 
-    settings = Settings(bench.path())
-    asyncio.run(teach_all())
-    with Pop3Server([]) as server, Popfilter(settings.data_dir).serving() as process:
-        yield "The daemon with 100 buckets", f"{megabytes(process):.0f} MB"
-        for which, position, seconds in (("a recent", 9990, 5), ("the oldest", 1, 40)):
-            asyncio.run(withdraw(position))
-            by_poplib(process.pop3_port, f"127.0.0.1:{server.port}:ann")  # it notices at a login
-            time.sleep(seconds)
-            yield f"Its peak, undoing {which} label", f"{megabytes(process, 'VmHWM'):.0f} MB"
+    def ours():
+        assert b"X-Text-Classification" in popfilter.run("filter", stdin=next(mail)).stdout
+
+    for state, daemon in (("down", nullcontext()), ("up", popfilter.serving())):
+        with daemon:
+            a, b = median_times(ours, bare, rounds=21)
+        yield f"`filter`, daemon {state}", f"{a * 1000:.0f} ms, {a / b:.1f} times a bare Python"
 
 
 def scaling(bench):
@@ -343,6 +334,7 @@ def limits(bench):
 
 USUAL = {
     "peers": peers,
+    "filter": piping,
     "daemon": daemon,
     "undo": undo,
     "scaling": scaling,
@@ -352,7 +344,7 @@ USUAL = {
 
 
 def main():
-    benchmarks = USUAL | {"buckets": many_buckets, "huge": huge, "limits": limits}
+    benchmarks = USUAL | {"huge": huge, "limits": limits}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("index", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(benchmarks)}")
