@@ -14,7 +14,7 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 test-accuracy: .venv/.installed-dev
 	test -f .venv/spamassassin/index || $(BIN)/python -m benchmarks.corpus .venv/spamassassin

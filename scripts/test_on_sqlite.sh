@@ -12,5 +12,5 @@ for package in sqlite=3.37.0 libsqlite=3.44.2; do
     micromamba create -q -y -p "$scratch/$version" -c conda-forge --no-deps "$package"
     export LD_LIBRARY_PATH="$scratch/$version/lib"
     .venv/bin/python -c "import sqlite3; assert sqlite3.sqlite_version == '$version'"
-    .venv/bin/python -m pytest -q tests/store tests/service "$@"
+    .venv/bin/python -m pytest -q -n auto tests/store tests/service "$@"
 done

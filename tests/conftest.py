@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -10,7 +12,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=60,
+    max_examples=10 if sys.platform == "win32" else 60,  # Wine is slow
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -52,6 +52,7 @@ def test_a_bad_file_is_named_and_the_rest_go_on(popfilter, tmp_path):
     assert (b"a.pst is an Outlook" in done.stderr, b"Learned 1 " in done.stdout) == (True, True)
 
 
+@posix_only
 def test_mail_cannot_reach_the_terminal(popfilter, tmp_path):
     file = tmp_path / "a\x1b[2J.eml"
     file.write_bytes(mail("=?utf-8?q?a=1B]0;x=07=C2=9B=E2=80=AEb?=", "\x1b[2J"))

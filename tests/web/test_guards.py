@@ -178,7 +178,9 @@ async def test_no_get_changes_anything_and_no_page_allows_inline_script(ui):
 
 async def test_a_post_goes_back_only_to_our_own_pages(ui):
     headers = {"Origin": ui.url, "Referer": f"{ui.url}.example/"}
-    answer = await ui.ask("POST", "/dashboard/compare", headers=headers, allow_redirects=False)
+    answer = await ui.ask(
+        "POST", "/notices/dismiss", data={"id": 1}, headers=headers, allow_redirects=False
+    )
     assert answer.headers["Location"] == f"{ui.url}/"
 
 
@@ -235,9 +237,10 @@ async def test_text_from_mail_and_servers_stays_text(taught):
     ui.services.deliveries.report(account, f"The server said {markup}")
     await ui.services.recorder.write()
     await ui.post("/magnets/save", field="subject", value=markup, bucket=SPAM)
-    answers = [await ui.get("/review"), await ui.post("/file", "/history", id=number, bucket=SPAM)]
-    answers += [await ui.get(path) for path in ("/dashboard", "/magnets", "/settings", "/setup")]
+    pages = ("/review", "/dashboard", "/magnets", "/settings", "/setup")
+    answers = [await ui.get(path) for path in pages]
     answers += [
+        await ui.post("/file", "/history", id=number, bucket=SPAM),
         await ui.get("/jump_to_message", view=number),
         await ui.get("/training", word=markup),
         await ui.get("/history", q=markup),
