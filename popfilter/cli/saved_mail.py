@@ -108,7 +108,7 @@ async def _train(
     finally:
         for sentence in training.sentences(folders=folders) if mail.found else ():
             say(sentence)
-    await upkeep.stand_in(home, purging=False)
+    await upkeep.tidy_without_daemon(home, purging=False)
     if mail.found and not (training.report.learned or training.report.known or training.written_to):
         advice = "name one by itself, or add --all-folders" if folders else "name a bucket instead"
         raise PopfilterError(f"Every folder was left out; {advice}.")

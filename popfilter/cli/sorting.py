@@ -35,7 +35,7 @@ def sort(place: Place, account: str | None, dry_run: bool) -> None:
         outcomes = [await _sort(home, name, it, dry_run) for name, it in chosen.items()]
         if not dry_run:
             await current_judge(home)
-            await upkeep.stand_in(home, purging=True)
+            await upkeep.tidy_without_daemon(home, purging=True)
         return all(outcomes)
 
     if not place.in_home(work):

@@ -43,7 +43,7 @@ async def _take_effect(home: "Home") -> None:
     from popfilter.service.learning.learner import current_judge
 
     await current_judge(home)
-    await upkeep.stand_in(home, purging=False)
+    await upkeep.tidy_without_daemon(home, purging=False)
 
 
 @group()

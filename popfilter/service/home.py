@@ -27,14 +27,14 @@ class Home:
 
 
 @asynccontextmanager
-async def open_home(settings: Settings, *, hopeful: bool = False) -> AsyncIterator[Home]:
-    """A `hopeful` caller goes on when the database is full, locked or read-only for now."""
+async def open_home(settings: Settings, *, lenient: bool = False) -> AsyncIterator[Home]:
+    """A `lenient` caller goes on when the database is full, locked or read-only for now."""
     database = Database(settings.data_dir)
     try:
         try:
             await database.open()
         except StoreError as error:
-            if not hopeful or isinstance(error, StrangeDatabaseError):
+            if not lenient or isinstance(error, StrangeDatabaseError):
                 raise
         yield Home(settings, database)
     finally:

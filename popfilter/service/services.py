@@ -49,7 +49,7 @@ class Services:
 
 @asynccontextmanager
 async def open_services(settings: Settings, web_url: str) -> AsyncIterator[Services]:
-    async with open_home(settings, hopeful=True) as home, LiveClassifier(home) as classifier:
+    async with open_home(settings, lenient=True) as home, LiveClassifier(home) as classifier:
         settings.expect_file()
         recorder, upkeep = Recorder(home), Upkeep(home)
         deliveries = Deliveries(home, classifier, recorder, web_url)

@@ -39,7 +39,7 @@ class _Connections(Struct):
     raw_writer: sqlite3.Connection
     writer: Sql
     reader: Sql
-    glance: sqlite3.Connection
+    quick_reader: sqlite3.Connection
     closer: AsyncExitStack
 
 
@@ -126,12 +126,12 @@ class Database:
             await integrity.verify(sql)
             await integrity.verify_search(sql)
 
-    def glance(self, query: str, *parameters: object) -> Any:
+    def quick_row(self, query: str, *parameters: object) -> Any:
         """One row by its key, at once. It never waits for a lock, so mail can afford it."""
         if self._open is None or self._file_on_disk() != self._file_number:
             raise StoreError(f"The database {self.path} is not open.")
         try:
-            return self._open.glance.execute(query, parameters).fetchone()
+            return self._open.quick_reader.execute(query, parameters).fetchone()
         except sqlite3.Error as error:
             raise explained(error, self.path) from None
 
@@ -183,8 +183,8 @@ class Database:
             )
             reader = await stack.enter_async_context(opened(self.path))
             await reader.executescript("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")
-            glance = stack.enter_context(closing(sqlite3.connect(self.path, timeout=0)))
-            return _Connections(raw_writer, writer, reader, glance, stack.pop_all())
+            quick_reader = stack.enter_context(closing(sqlite3.connect(self.path, timeout=0)))
+            return _Connections(raw_writer, writer, reader, quick_reader, stack.pop_all())
 
     def _file_on_disk(self) -> int | None:
         try:

@@ -18,7 +18,7 @@ class Earlier(NamedTuple):
 
 def _row(database: Database, query: str, *parameters: object) -> Any:
     try:
-        return database.glance(query, *parameters)
+        return database.quick_row(query, *parameters)
     except StoreError:
         return None
 

@@ -69,7 +69,7 @@ async def from_outside(settings: Settings) -> Health:
             return _ask(settings, where.local_url)
         except (OSError, PopfilterError, msgspec.DecodeError) as error:
             problem = f"The daemon does not answer ({error})."
-    async with open_home(settings, hopeful=True) as home:
+    async with open_home(settings, lenient=True) as home:
         return await read(home, [problem])
 
 

@@ -26,7 +26,7 @@ async def tidy(home: Home) -> bool:
     return await _keep_snapshot(home)
 
 
-async def stand_in(home: Home, *, purging: bool) -> None:
+async def tidy_without_daemon(home: Home, *, purging: bool) -> None:
     """For people who never run the daemon.
 
     Only what delivers mail may purge: a command typed without --config has the wrong days.

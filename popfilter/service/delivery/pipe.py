@@ -87,4 +87,4 @@ async def _record(settings: "Settings", delivery: Delivery) -> None:
         async with home.database.writing() as sql:
             await messages.add(sql, [delivery])
             await attachments.complete(sql, [delivery])
-        await upkeep.stand_in(home, purging=True)
+        await upkeep.tidy_without_daemon(home, purging=True)

@@ -71,9 +71,9 @@ async def test_a_command_that_only_teaches_never_purges(services):
     home.settings.update({("history", "days"): 60})
     (old,) = await deliver_long_ago(services, [SECRET])
     home.settings.update({("history", "days"): 30})
-    await upkeep.stand_in(home, purging=False)
+    await upkeep.tidy_without_daemon(home, purging=False)
     assert (await history.message(home, old.id))[1].subject == "zebrasubject"
-    await upkeep.stand_in(home, purging=True)
+    await upkeep.tidy_without_daemon(home, purging=True)
     assert (await history.message(home, old.id))[1] is None
 
 
