@@ -67,7 +67,9 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="replace")
     log_warnings()
     try:
-        status = app(prog_name="popfilter", standalone_mode=False)
+        # On Windows, Click expands * as a shell would. That suits paths, but not a magnet.
+        expand = sys.argv[1:2] != ["magnets"]
+        status = app(prog_name="popfilter", standalone_mode=False, windows_expand_args=expand)
     except PopfilterError as error:
         warn(str(error))
         status = 1
