@@ -323,5 +323,5 @@ def test_junk_needs_more_proof_the_more_it_outnumbers_good_mail():
     def proof(hams, junks):
         return JunkScorer(None, seen=[hams, junks]).proof
 
-    assert proof(20, 20) < proof(20, 60) < proof(20, 200)
+    assert proof(60, 60) < proof(60, 180) < proof(60, 6000) == proof(3, 6000)
     assert proof(500, 500) == -math.inf < 0 < proof(500, 2000)

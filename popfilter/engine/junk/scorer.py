@@ -23,7 +23,7 @@ JUNK_RUN = 2.0
 # A few good messages do not show what good mail is like, so junk must be plainer at first.
 LEAST_HAM = 3
 ENOUGH_HAM = 120
-PROOF = 3.0  # log-odds
+PROOF = 3.0  # log-odds; asking more would leave a mailbox that is mostly junk unsure for long
 SURPLUS_PROOF = 0.7  # and plainer by the log of how far it outnumbers them
 # Both go by the examples of the scarcer kind, since one kind alone teaches nothing of the boundary.
 STARTER_GONE = 150
@@ -45,7 +45,7 @@ class JunkScorer(Struct):
             return math.inf
         few = PROOF * max(1 - hams / ENOUGH_HAM, 0)
         outnumbered = SURPLUS_PROOF * max(math.log(junks / hams), 0)
-        return few + outnumbered or -math.inf
+        return min(few + outnumbered, PROOF) or -math.inf
 
     def learn(self, example: Example, junk: bool, starter: Starter | None) -> None:
         in_folder = example.source is LabelSource.FOLDER
