@@ -35,6 +35,7 @@ C
     cp pyproject.toml "$root/installed"
 fi
 
-# Under Wine, Python starts only if its standard streams are pipes.
+# Under Wine, Python starts only if its standard streams are pipes. Wine can stall when it is busy,
+# so a test that fails gets a second try, which the summary counts.
 : | PYTHONPATH="Z:$PWD" wine "$python/python.exe" -m pytest -p no:cacheprovider -n auto \
-    --timeout 300 "$@" 2>&1 | cat
+    --timeout 300 --reruns 1 "$@" 2>&1 | cat

@@ -9,7 +9,9 @@ NOT_FOR_TESTS = {"import-linter", "mypy", "ruff"}
 
 
 def main() -> None:
-    pinned = {"execnet": "", "pytest-timeout": "", "pytest-xdist": ""}
+    pinned = dict.fromkeys(
+        ["execnet", "pytest-rerunfailures", "pytest-timeout", "pytest-xdist"], ""
+    )
     waiting, seen = [Requirement("popfilter[dev]")], set()
     while waiting:
         wanted = waiting.pop()
