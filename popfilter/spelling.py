@@ -3,6 +3,7 @@
 import re
 from enum import IntFlag
 from functools import lru_cache
+from itertools import filterfalse
 from unicodedata import category, name, normalize
 
 # Unicode's default ignorable code points, and the blank Braille pattern. This fits in a class.
@@ -75,13 +76,13 @@ def undisguised(text: str) -> tuple[str, int]:
     """The plain spelling, and the disguises that it was found in."""
     if text.isascii():
         return text, 0
-    chunks, found = text.split(" "), 0
-    for place, chunk in enumerate(chunks):
-        if not chunk.isascii():
-            read = _cached if len(chunk) <= _LONGEST_CACHED else _undisguised
-            chunks[place], disguises = read(chunk)
-            found |= disguises
-    return " ".join(chunks), found
+    chunks, respelt, found = text.split(" "), {}, 0
+    for chunk in set(filterfalse(str.isascii, chunks)):
+        plain, disguises = (_cached if len(chunk) <= _LONGEST_CACHED else _undisguised)(chunk)
+        found |= disguises
+        if plain != chunk:
+            respelt[chunk] = plain
+    return " ".join(map(respelt.get, chunks, chunks)) if respelt else text, found
 
 
 def _undisguised(chunk: str) -> tuple[str, int]:

@@ -168,8 +168,9 @@ class Model:
 
     def explain(self, extract: Extract, buckets: Mapping[int, Bucket]) -> Explanation:
         batch, origins = features_of(self.engine, [extract]), sources(self.engine, extract)
-        (it,), ruling = self.assess(batch, buckets), self._ruling(batch[0], buckets, False)
-        weighed = [(s.keys, s.weights.astype(np.float64)) for s in self._scorings(batch)]
+        (it,), (message,) = self.assess(batch, buckets), batch
+        ruling = self._ruling(message, buckets, False)
+        weighed = [(s.keys, s.weights().astype(np.float64)) for s in self._scorings(batch)]
         words, wordless = clues(origins, weighed)
         sender = "a forged sender" if ruling.by_sender > 0 else "a proven sender of good mail"
         remainder = {
@@ -185,7 +186,7 @@ class Model:
         if len(chances) < 2:
             return Explanation(it.log_odds, words, remainder)
         chosen, runner_up = sorted(chances, key=chances.__getitem__, reverse=True)[:2]
-        contrast = self._choice(buckets, junk=is_junk).contrast(batch[0], chosen, runner_up)
+        contrast = self._choice(buckets, junk=is_junk).contrast(message, chosen, runner_up)
         bucket_clues = clues(origins, contrast)[0]
         return Explanation(it.log_odds, words, remainder, chosen, runner_up, bucket_clues)
 

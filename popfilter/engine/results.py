@@ -1,5 +1,6 @@
 """What a model answers."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ class Scoring(NamedTuple):
 
     log_odds: Floats
     keys: NDArray[np.uint32]
-    weights: Floats
+    weights: Callable[[], Floats]  # only an explanation needs them
 
 
 class Assessment(Struct, frozen=True):

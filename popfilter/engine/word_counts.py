@@ -78,14 +78,16 @@ class WordCounts(Struct):
         for start, end in pairwise(owners.searchsorted(range(len(batch) + 1))):
             counts = self._by_kind(self._trained(keys[start:end]), self.examples)
             weights[start:end] = graham.weights(*counts)
-        return Scoring(np.bincount(owners, weights, len(batch)).astype(float), keys, weights)
+        log_odds = np.bincount(owners, weights, len(batch)).astype(float)
+        return Scoring(log_odds, keys, lambda: weights)
 
     def bayes(self, batch: Batch) -> Scoring:
         """By the imported counts alone."""
         keys, owners = bayes.words_of(batch, Group.HEADER_WORDS)
         counts = self._by_kind(self.from_import.lookup(keys, len(self.ids)), self.imported)
         weights = bayes.junk_weights(bayes.log_ratios(*counts), owners) * IMPORT_GAIN
-        return Scoring(np.bincount(owners, weights, len(batch)) - IMPORT_LEAN, keys, weights)
+        log_odds = np.bincount(owners, weights, len(batch)) - IMPORT_LEAN
+        return Scoring(log_odds, keys, lambda: weights)
 
     def bucket_weights(self, features: Features, columns: list[int]) -> tuple[Hashes, Floats]:
         """By the imported counts. A newer bucket joins in with its trained ones."""

@@ -28,7 +28,8 @@ _PADDING = re.compile(
     rf"|[{INVISIBLE}]{{8,}}+"
     rf"|(?:[^\S\n]++[{INVISIBLE}]++){{2,}}+)"  # right after a word, and more follow
 )
-_LINK = re.compile(r"(?i:https?):/*+([^/?\s]++)\S*+", re.ASCII)
+_SITE = re.compile(r"(?i:https?):/*+([^/?\s]++)", re.ASCII)
+_AFTER_LINK = re.compile(r"[ \t-\r].*", re.DOTALL)
 _URL = re.compile(r"https?://\S++")
 
 
@@ -126,18 +127,18 @@ def _twin(part: Part, html_size: int) -> str:
 
 def _tidy(text: str) -> str:
     """Without padding, and the lines that held nothing else."""
-    if text.isascii() or not _PADDING.search(text):
+    if text.isascii() or (bare := _PADDING.sub("", text)) == text:
         return text
-    lines = (" ".join(line.split()) for line in _PADDING.sub("", text).split("\n"))
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, map(" ".join, map(str.split, bare.split("\n")))))
 
 
 def _links(targets: list[str]) -> list[str]:
     by_site: dict[str, list[str]] = {}
     for target in dict.fromkeys([target[:LINK_KEPT] for target in targets]):
-        if link := _LINK.match(target):
-            by_site.setdefault(link[1], []).append(link[0][:5].lower() + link[0][5:])
-    return [link for some in by_site.values() for link in some[:MOST_LINKS_TO_A_HOST]][:MOST_LINKS]
+        if site := _SITE.match(target):
+            by_site.setdefault(site[1], []).append(target)
+    links = [link for some in by_site.values() for link in some[:MOST_LINKS_TO_A_HOST]]
+    return [link[:5].lower() + _AFTER_LINK.sub("", link[5:]) for link in links[:MOST_LINKS]]
 
 
 def _misleading(anchors: list[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """Bytes to text. w3lib follows the label, then <meta>, and otherwise detects as Firefox does."""
 
+from w3lib.encoding import html_to_unicode
+
 # Browsers refuse these, but mail is written in them.
 _MAIL_ONLY = {"iso-2022-kr", "hz-gb-2312", "utf-7", "unicode-1-1-utf-7"}
 # Programs write these by default, whatever follows.
@@ -11,7 +13,5 @@ def to_text(data: bytes, charset: str = "") -> str:
     if charset in _MAIL_ONLY:
         # UTF-7 can spell half of a surrogate pair, which cannot be stored.
         return data.decode(charset, "replace").encode(errors="replace").decode()
-    from w3lib.encoding import html_to_unicode  # `filter` may never need it
-
     hint = None if charset in _NO_HINT else f"text/html; charset={charset}"
     return html_to_unicode(hint, data)[1]

@@ -1,10 +1,13 @@
 """Turns a message into the extract that is classified, stored and replayed."""
 
+from collections.abc import Sequence
+
 from popfilter.mail.body import read_body
 from popfilter.mail.headers import decode_value
 from popfilter.mail.identity import message_key
 from popfilter.mail.original import Original, original
-from popfilter.mail.parts import parts_of
+from popfilter.mail.parts import Part, parts_of
+from popfilter.markup import Markup
 from popfilter.models import Extract
 
 HEADER_KEPT = 16 * 1024
@@ -20,16 +23,29 @@ _OTHER_FIELD_KEPT = 400
 _COMMON_CHARSETS = {"utf-8", "iso-8859-1", "iso-8859-15", "windows-1252"}
 
 
-def extract(message: bytes, *, keyed: bool = True) -> Extract:
-    """Gives the same for a whole message and for its prefix. Only a stored one needs its key."""
-    mail = original(message)
-    parts = parts_of(mail)
-    text, markup = read_body(parts)
+def extract(message: bytes) -> Extract:
+    """Gives the same for a whole message and for its prefix."""
+    return extracts([message])[0]
+
+
+def extracts(messages: Sequence[bytes], *, keyed: bool = True) -> list[Extract]:
+    """Only a stored one needs its key.
+
+    Each step goes through all the messages, which keeps its code in the processor's cache.
+    """
+    mails = list(map(original, messages))
+    keys = list(map(message_key, messages, mails)) if keyed else [b""] * len(mails)
+    parts = list(map(parts_of, mails))
+    return list(map(_extract, keys, mails, parts, list(map(read_body, parts))))
+
+
+def _extract(key: bytes, mail: Original, parts: list[Part], body: tuple[str, Markup]) -> Extract:
+    text, markup = body
     markup.partial |= mail.partial
     charset = next((part.charset for part in parts if part.charset), "")
     hint = "" if charset in _COMMON_CHARSETS else charset
     return Extract(
-        message_key(message, mail) if keyed else b"",
+        key,
         _header(mail),
         decode_value(mail.value(b"from"), hint)[:LINE_KEPT],
         decode_value(mail.value(b"subject"), hint)[:LINE_KEPT],

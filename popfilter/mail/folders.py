@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from popfilter.mail.headers import decode_value
 from popfilter.mail.mailfile import CLIENT_FIELDS_WITHIN
+from popfilter.scanning import find
 from popfilter.special_folders import FolderRole, role_of_name, role_of_path
 
 _CONTAINER_SUFFIX = re.compile(r"(?<=.)(?:\.(?:mbox|mbx|sbd|zip))?(?:\.gz)?$", re.IGNORECASE)
@@ -61,7 +62,7 @@ def from_modified_utf7(name: str) -> str:
 
 def by_labels(message: bytes) -> Folder | None:
     """Google Takeout puts all mail in one file, and lists each message's labels in a field."""
-    if message.find(b"X-Gmail-Labels:", 0, CLIENT_FIELDS_WITHIN) < 0:
+    if find(message, b"X-Gmail-Labels:", 0, CLIENT_FIELDS_WITHIN) < 0:
         return None
     field = _LABELS.match(message, 0, 2 * CLIENT_FIELDS_WITHIN)
     return _labelled(field[1]) if field else None

@@ -5,7 +5,8 @@ A visit to each node from Python would take twice as long as parsing, so selecto
 
 import re
 from functools import lru_cache
-from itertools import islice
+from itertools import compress, islice
+from typing import Literal
 
 from msgspec import Struct
 from turbohtml import Document, Element, Text, parse
@@ -17,7 +18,7 @@ _MOST_TARGETS, _MOST_STYLES, _ATTRIBUTE_READ = 1000, 4000, 1000
 
 _NOT_TEXT = ("title", "style", "script", "template", "iframe", "noembed", "noframes", "xml")
 _TARGETS = {"a": "href", "area": "href", "img": "src", "form": "action"}
-_CELLS = ("td", "th")
+_LATER_CELLS = ":is(td,th) ~ :is(td,th)"
 # `to_text` would run a table's lines together, and those within an inline element. So it is given
 # plain blocks alone.
 _KEPT = ("div", "br", "p", "pre")
@@ -27,7 +28,6 @@ _BLOCKS = {
     *("h6", "header", "hr", "legend", "li", "main", "nav", "ol", "option", "section", "summary"),
     *("textarea", "tr", "ul"),
 }
-_NOTABLE = frozenset((*_NOT_TEXT, *_TARGETS, *_CELLS, *_BLOCKS))
 _INLINE = f":not({','.join(_KEPT)})"
 _ROW_EDGE, _CELL_EDGE = "\x01", "\x02"
 
@@ -55,46 +55,49 @@ def read_html(html: str) -> Page:
         page.partial = True
         html = "<".join(html.split("<", MOST_TAGS)[:-1])
     document = parse(html, positions=False, allow_declarative_shadow_roots=False)
-    rows: dict[object, list[Element]] = {}
-    for element in [it for it in document.iter_elements() if it.tag in _NOTABLE]:
-        tag = element.tag
-        if tag in _CELLS:
-            rows.setdefault(element.parent, []).append(element)
-        elif tag in _NOT_TEXT:
-            sheet += element.text if tag == "style" else ""
-            element.extract()
-        elif tag in _TARGETS and len(page.targets) < _MOST_TARGETS:
-            page.targets.append((element.attr(_TARGETS[tag]) or "").strip()[:_ATTRIBUTE_READ])
-            if tag == "a":
-                page.anchors.append((element.text[:_ATTRIBUTE_READ], page.targets[-1]))
-        if tag in _BLOCKS:
-            element.tag = "div"
+    links = list(islice(document.iter_elements(_TARGETS), _MOST_TARGETS))
+    page.targets = [
+        (element.attr(_TARGETS[element.tag]) or "").strip()[:_ATTRIBUTE_READ] for element in links
+    ]
+    page.anchors = [
+        (element.text[:_ATTRIBUTE_READ], target)
+        for element, target in zip(links, page.targets, strict=True)
+        if element.tag == "a"
+    ]
+    cells = document.select(_LATER_CELLS)
+    for element in list(document.iter_elements(_BLOCKS)):
+        element.tag = "div"
+    for element in list(document.iter_elements(_NOT_TEXT)):
+        sheet += element.text if element.tag == "style" else ""
+        element.extract()
     hidden = [*_hidden_by_attributes(document), *_hidden_by_rules(document, sheet)]
     for element in hidden:
         element.extract()
     page.hidden = " ".join(" ".join(element.text for element in hidden).split())
-    page.text = _text(document, [cell for cells in rows.values() for cell in cells[1:]])
+    page.text = _text(document, cells)
     return page
 
 
 def _hidden_by_attributes(document: Document) -> list[Element]:
-    found = document.select("[hidden]")
-    for element in document.select("[style]")[:_MOST_STYLES]:
-        hides_all, hides_own = _hiding((element.attr("style") or "")[:_ATTRIBUTE_READ])
+    found, styled = document.select("[hidden]"), document.select("[style]")[:_MOST_STYLES]
+    styles = [(element.attr("style") or "")[:_ATTRIBUTE_READ] for element in styled]
+    for element, style in compress(zip(styled, styles, strict=True), map(_hiding, styles)):
         # Layouts set a size of 0 on a box, and another on the boxes within it.
-        if hides_all or (hides_own and element.select_one(_RESTYLED) is None):
+        if _hiding(style) == "all" or element.select_one(_RESTYLED) is None:
             found.append(element)
     return found
 
 
 @lru_cache(maxsize=1024)
-def _hiding(style: str) -> tuple[bool, bool]:
-    """Whether a style hides all that is in an element, and whether it hides its own text."""
+def _hiding(style: str) -> Literal["all", "own", ""]:
+    """Whether a style hides all that is in an element, or only its own text."""
     value = dict(_DECLARATION.findall(style.lower())).get
     clipped = value("overflow") == "hidden" and any(value(size) in _ZERO for size in _SIZES)
     unshown = value("display") == "none" or value("visibility") == "hidden"
     tiny = value("font-size") in {*_ZERO, "1px", "1pt"}
-    return clipped or unshown or value("opacity") in _ZERO, tiny or value("color") == "transparent"
+    if clipped or unshown or value("opacity") in _ZERO:
+        return "all"
+    return "own" if tiny or value("color") == "transparent" else ""
 
 
 def _hidden_by_rules(document: Document, sheet: str) -> list[Element]:

@@ -13,6 +13,7 @@ from fast_mail_parser import ParseError, PyLazyMail, parse_email
 
 from popfilter.mail.original import Original, original
 from popfilter.mail.prefix import BodyLimits, cut_prefix
+from popfilter.scanning import count
 
 _LIMITS = BodyLimits(lines=500, read=48 * 1024, raw=52 * 1024)
 _MOST_CONTAINERS = 50  # the parser recurses for each level, on whatever stack its thread has
@@ -24,7 +25,9 @@ _BASE64_PART = re.compile(
     rb"(?i:(encoding:[ \t]*base64.*+(?:\n.++){0,20}+\n\n))([A-Za-z0-9+/\s]*+)(?:(?!\n--)(?s:.))*+"
 )
 _UNSEEN = re.compile(
-    r"<(?:!--.*?(?:-->|\Z)|(style|script)\b.*?(?:</\1[^>]*+>?|\Z))", re.DOTALL | re.IGNORECASE
+    r"<(?:!--[^-]*+(?:-(?!->)[^-]*+)*(?:-->|\Z)"
+    r"|(style|script)\b[^<]*+(?:<(?!/\1)[^<]*+)*(?:</\1[^>]*+>?|\Z))",
+    re.IGNORECASE,
 )
 _BREAK = re.compile(
     r"<(?:br|/?p|/?div|t[dh]|li|/?h[1-6r]|/table|/title|/?blockquote|/?pre|option)\b[^>]*+>?",
@@ -42,7 +45,7 @@ def identifying_start(prefix: bytes) -> bytes:
 
 def message_key(message: bytes, mail: Original) -> bytes:
     """`mail` is the original of `message`."""
-    if len(message) >= _LIMITS.read or not 0 < message.count(b"\n") < _LIMITS.lines:
+    if len(message) >= _LIMITS.read or not 0 < count(message, b"\n") < _LIMITS.lines:
         mail = original(message, _LIMITS)
     text, markup = _body(mail)
     text, markup = text[:8192].replace("\0", ""), markup[:2048].replace("\0", "")
@@ -109,7 +112,7 @@ def _attached_text(mail: PyLazyMail) -> str:
 
 
 def _parse(message: bytes) -> PyLazyMail | None:
-    if message.count(b"\n--") > _MOST_CONTAINERS:
+    if count(message, b"\n--") > _MOST_CONTAINERS:
         containers = [found.start() for found in _CONTAINER.finditer(message)]
         if len(containers) > _MOST_CONTAINERS:
             message = message[: containers[_MOST_CONTAINERS]]

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import IO
 
 from popfilter.mail.prefix import BLANK_LINE, MAX_PREFIX
+from popfilter.scanning import find
 
 BLOCK = 1 << 20
 CLIENT_FIELDS_WITHIN = 4096  # bytes; mail clients and exports put their own fields on top
@@ -90,20 +91,29 @@ def messages_between(mbox: IO[bytes], start: int, end: int) -> Iterator[bytes]:
     data = mbox.read(end - start + MAX_PREFIX + 2 * _LONGEST_SEPARATOR)
     if start == 0:
         data = b"\n" + data
-    separator = _SEPARATOR.search(data, 0, end - start + _LONGEST_SEPARATOR)
+    separators = _separators(data)
+    separator = next(separators, None)
     while separator and separator.start() < end - start:
         begin = separator.end()
-        separator = _SEPARATOR.search(data, begin)
+        separator = next(separators, None)
         yield data[
             begin : min(separator.start() + 1 if separator else len(data), begin + MAX_PREFIX)
         ]
+
+
+def _separators(data: bytes) -> Iterator[re.Match[bytes]]:
+    position = 0
+    while (position := find(data, b"\nFrom ", position)) >= 0:
+        if separator := _SEPARATOR.match(data, position):
+            yield separator
+        position = separator.end() if separator else position + 1
 
 
 def _split(blocks: Iterator[bytes]) -> Iterator[bytes]:
     begun, start, carried = False, b"", b""
     for block in chain(blocks, [b""]):
         data, position = carried + block, 0
-        for separator in _SEPARATOR.finditer(data):
+        for separator in _separators(data):
             if begun:
                 yield (start + data[position : separator.start() + 1])[:MAX_PREFIX]
             begun, start, position = True, b"", separator.end()
@@ -120,7 +130,7 @@ def _header(message: bytes) -> bytes:
 
 def is_deleted(message: bytes) -> bool:
     """Thunderbird only marks a moved or deleted message, until the folder is compacted."""
-    if message.find(b"X-Mozilla-Status:", 0, CLIENT_FIELDS_WITHIN) < 0:
+    if find(message, b"X-Mozilla-Status:", 0, CLIENT_FIELDS_WITHIN) < 0:
         return False
     status = _MOZILLA_STATUS.search(_header(message))
     return bool(status and int(status[1], 16) & _EXPUNGED)

@@ -13,6 +13,7 @@ from popfilter.mail.prefix import (
     cut_prefix,
 )
 from popfilter.models import FLAG_FIELD, RENAMED_FIELDS, SCORE_FIELD, VERDICT_FIELD
+from popfilter.scanning import count, find
 
 
 def _names(*names: str) -> tuple[bytes, ...]:
@@ -33,8 +34,8 @@ _ADDED = frozenset(
     )
 )
 _FETCHER = re.compile(rb"\((?:fetchmail|mpop|getmail)[-\d ]")
-_FOLD = re.compile(rb"\n[ \t]+")
-_FIELD = re.compile(rb"[!-9;-~]++[ \t]*:")
+_FOLD = re.compile(rb"\n[ \t]++")
+_FIELD_EARLY = re.compile(rb"(?:.*+\n){0,2}?[!-9;-~]++[ \t]*:")
 _MBOX_LINES = re.compile(rb"(?:\xef\xbb\xbf)?(?:>?From (?![ \t]*:).*\n)*")
 _QUOTED_FROM = re.compile(rb"\n>++From ")
 _BRACKET = rb"[^\w\s]{1,24}"  # the brackets are a setting, and one of them may be empty
@@ -49,9 +50,10 @@ class Original(Struct):
 
     def value(self, name: bytes) -> bytes:
         """Of the first field with this name."""
-        if name not in self.names:
+        try:
+            return self.fields[self.names.index(name)].partition(b":")[2].strip()
+        except ValueError:
             return b""
-        return self.fields[self.names.index(name)].partition(b":")[2].strip()
 
     def drop(self, places: list[int]) -> None:
         for place in sorted(places, reverse=True):
@@ -85,18 +87,22 @@ def _header_and_body(message: bytes, limits: BodyLimits) -> tuple[bytes, bytes, 
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     size = len(data)
-    long = size >= limits.raw or (size >= limits.lines and data.count(b"\n") >= limits.lines)
+    long = size >= limits.raw or (size >= limits.lines and count(data, b"\n") >= limits.lines)
     if long:
         data = cut_prefix(data, whole=True, limits=limits) or b""
     data = data.replace(b"\r", b"")
     if envelope := _MBOX_LINES.match(data):
         data = data[envelope.end() :]
-    header, _, body = (b"", b"", data[1:]) if data.startswith(b"\n") else data.partition(b"\n\n")
-    if header and not any(map(_FIELD.match, header.split(b"\n", 2))):
-        header, body = b"", data
-    if b">From" in body:
+    if data.startswith(b"\n"):
+        header, body = b"", data[1:]
+    else:
+        blank = find(data, b"\n\n")
+        header, body = (data, b"") if blank < 0 else (data[:blank], data[blank + 2 :])
+        if not _FIELD_EARLY.match(header):
+            header, body = b"", data
+    if find(body, b">From ") >= 0:
         body = _QUOTED_FROM.sub(b"\nFrom ", b"\n" + body)[1:]
-    partial = len(body) >= limits.read or (long and body.count(b"\n") >= limits.lines)
+    partial = len(body) >= limits.read or (long and count(body, b"\n") >= limits.lines)
     return header.rstrip(), cut_at_line(body, limits.read).rstrip(), partial
 
 

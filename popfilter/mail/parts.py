@@ -15,6 +15,7 @@ from popfilter.mail.headers import decode_value, from_base64
 from popfilter.mail.original import Original
 from popfilter.mail.prefix import HEADER_BYTES
 from popfilter.markup import attachment_line
+from popfilter.scanning import find
 
 MOST_PARTS = 1000
 NAME_KEPT = 200
@@ -187,7 +188,7 @@ class PartSplitter:
 
     def _body(self, data: bytes, start: int) -> tuple[int, bool]:
         end = start
-        while self._containers and (end := data.find(self._delimiter, end)) >= 0:
+        while self._containers and (end := find(data, self._delimiter, end)) >= 0:
             line_end = data.find(b"\n", end + 1, end + _LONGEST_DELIMITER)
             if line_end < 0 and len(data) - end < _LONGEST_DELIMITER:
                 break

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from popfilter.scanning import count
+
 
 class BodyLimits(NamedTuple):
     lines: int  # since TOP counts lines
@@ -31,7 +33,7 @@ def cut_prefix(data: bytes, *, whole: bool, limits: BodyLimits = BODY) -> bytes 
         end = HEADER_BYTES
     else:
         end = start + limits.raw
-        if data.count(b"\n", start, end) >= limits.lines and (
+        if count(data, b"\n", start, end) >= limits.lines and (
             lines := re.compile(rb"(?:.*+\n){%d}+" % limits.lines).match(data, start, end)
         ):
             return data[: lines.end()]

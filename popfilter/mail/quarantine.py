@@ -4,6 +4,8 @@ import binascii
 import os
 import re
 
+from popfilter.scanning import find
+
 _BOUNDARY = b"popfilter-quarantine-"
 _DECLARED = re.compile(
     rb'^Content-Type: multipart/mixed;\s+boundary="(%b[0-9a-f]{24})"' % _BOUNDARY, re.MULTILINE
@@ -56,7 +58,7 @@ def unwrap(message: bytes) -> bytes:
 
     A sender can imitate a notice, so this is for the user's saved mail and not for new mail.
     """
-    if _BOUNDARY not in message or not (declared := _DECLARED.search(_header(message))):
+    if find(message, _BOUNDARY) < 0 or not (declared := _DECLARED.search(_header(message))):
         return message
     delimiter = b"\n--" + declared[1]
     parts = message.split(delimiter, 3)

@@ -3,6 +3,7 @@
 A call into NumPy costs as much as a thousand bytes, so a whole batch shares each pass.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import accumulate, chain, pairwise
@@ -44,12 +45,6 @@ class Features(Struct, frozen=True):
     sender: int = 0  # a hash of the address
     authenticated: bool | None = None  # whether the From domain sent it, if the provider says
 
-    @classmethod
-    def from_keys(
-        cls, keys: Hashes, sender: int = 0, authenticated: bool | None = None
-    ) -> "Features":
-        return cls(keys, keys.searchsorted(_GROUP_KEYS).tolist(), sender, authenticated)
-
     def words(self) -> Hashes:
         return self.keys[self.edges[Group.WORDS] : self.edges[Group.TEXT_GRAMS]]
 
@@ -73,17 +68,28 @@ class Batch(Struct, frozen=True):
         edges[1:] += edges[:-1, -1:].cumsum(axis=0)
         return cls(keys, edges, [it.sender for it in each], [it.authenticated for it in each])
 
+    @classmethod
+    def joined(cls, batches: Sequence["Batch"]) -> "Batch":
+        if len(batches) < 2:
+            return batches[0] if batches else cls.of([])
+        offsets = accumulate((len(it.keys) for it in batches), initial=0)
+        return cls(
+            np.concatenate([it.keys for it in batches]),
+            np.concatenate([it.edges + at for it, at in zip(batches, offsets, strict=False)]),
+            [sender for it in batches for sender in it.senders],
+            [proof for it in batches for proof in it.authenticated],
+        )
+
     def __len__(self) -> int:
         return len(self.senders)
 
-    def __getitem__(self, place: int) -> Features:
-        """Its keys are a copy, so that keeping one message does not keep the batch."""
-        edges = self.edges[place].tolist()
-        keys, edges = self.keys[edges[0] : edges[-1]].copy(), [edge - edges[0] for edge in edges]
-        return Features(keys, edges, self.senders[place], self.authenticated[place])
-
     def __iter__(self) -> Iterator[Features]:
-        return map(self.__getitem__, range(len(self)))
+        """Each has a copy of its keys, so that keeping one message does not keep the batch."""
+        starts = self.edges[:, :1]
+        edges = (self.edges - starts).tolist()
+        places = zip(starts.ravel().tolist(), edges, strict=True)
+        keys = [self.keys[start : start + own[-1]].copy() for start, own in places]
+        return map(Features, keys, edges, self.senders, self.authenticated)
 
 
 Spans = list[tuple[int, int]]
@@ -102,11 +108,12 @@ class Source(Struct, frozen=True):
 
 
 def features(engine: EngineName, extract: Extract) -> Features:
-    return _features(engine, [passages(extract)])[0]
+    (found,) = features_of(engine, [extract])
+    return found
 
 
 def features_of(engine: EngineName, extracts: Sequence[Extract]) -> Batch:
-    return Batch.of([it for some in _in_passes(extracts) for it in _features(engine, some)])
+    return Batch.joined([_features(engine, some) for some in _in_passes(extracts)])
 
 
 def _in_passes(extracts: Sequence[Extract]) -> Iterator[list[Passages]]:
@@ -124,18 +131,26 @@ def _in_passes(extracts: Sequence[Extract]) -> Iterator[list[Passages]]:
         yield some
 
 
-def _features(engine: EngineName, some: list[Passages]) -> list[Features]:
-    keys, ends = _keys(_sources(engine, some))
-    spans = list(pairwise([0, *ends]))
-    for start, end in spans:
+def _features(engine: EngineName, some: list[Passages]) -> Batch:
+    found = _sources(engine, some)
+    keys, starts = _keys(found)
+    of_messages = starts[:: len(found)]
+    for start, end in pairwise(of_messages):
         keys[start:end].sort()
-    is_new = np.ones(len(keys) + 1, bool)
+    is_new = np.empty(len(keys) + 1, bool)
     np.not_equal(keys[1:], keys[:-1], out=is_new[1:-1])
-    is_new[ends] = True
-    return [
-        Features.from_keys(keys[start:end].compress(is_new[start:end]), it.sender, it.authenticated)
-        for it, (start, end) in zip(some, spans, strict=True)
-    ]
+    is_new[of_messages] = True
+    kept = is_new[:-1].nonzero()[0]
+    # The sources are in the order of their groups, so sorting has left each group where it was.
+    groups = [source.group for source in found]
+    firsts = [bisect_left(groups, group) for group in range(len(_GROUP_KEYS))]
+    places = np.add.outer(range(0, len(starts) - 1, len(found)), firsts)
+    return Batch(
+        keys.take(kept),
+        kept.searchsorted(np.array(starts).take(places)),
+        [it.sender for it in some],
+        [it.authenticated for it in some],
+    )
 
 
 def keys_of(found: list[Source]) -> Hashes:
@@ -143,13 +158,14 @@ def keys_of(found: list[Source]) -> Hashes:
 
 
 def _keys(found: list[Source]) -> tuple[Hashes, list[int]]:
-    """Message by message and source by source, with the place where each message ends."""
-    by_source = ([source.hashes[a:b] for a, b in source.spans] for source in found)
+    """Message by message and source by source, with where each stretch starts and the last ends."""
+    views = [(source.hashes.data, source.spans) for source in found]  # quicker to slice
+    by_source = [[view[start:end] for start, end in spans] for view, spans in views]
     stretches = list(chain.from_iterable(zip(*by_source, strict=True)))
     sizes = list(map(len, stretches))
     groups = [source.group << _GROUP_SHIFT for source in found] * len(found[0].spans)
-    keys = _keyed(np.concatenate(stretches), np.array(groups, np.uint32).repeat(sizes))
-    return keys, list(accumulate(sizes))[len(found) - 1 :: len(found)]
+    hashes = np.frombuffer(b"".join(stretches), np.uint32)
+    return _keyed(hashes, np.array(groups, np.uint32).repeat(sizes)), [0, *accumulate(sizes)]
 
 
 def keyed(hashes: Hashes, group: Group) -> Hashes:
@@ -175,22 +191,24 @@ def sources(engine: EngineName, extract: Extract) -> list[Source]:
 
 
 def _sources(engine: EngineName, some: list[Passages]) -> list[Source]:
+    """In the order of their groups."""
     count = len(some)
-    pieces = [it.header.lower() for it in some] + [it.subject for it in some]
+    headers = [it.header for it in some]
+    pieces = [header.lower() for header in headers] + [it.subject for it in some]
     pieces += [it.text for it in some] + [it.markup for it in some]
-    pieces += [tokens.shape(it.header) for it in some] if engine == "margin" else []
+    pieces += map(tokens.shape, headers) if engine == "margin" else []
     data = b" ".join(pieces)
-    offsets = [0, *accumulate(len(piece) + 1 for piece in pieces)]
+    offsets = [0, *accumulate([len(piece) + 1 for piece in pieces])]
     hashes, starts, _ = tokens.words(data, chunks_from=offsets[4 * count])
     edges = starts.searchsorted(offsets)
     spans = list(pairwise(edges.tolist()))
     header, subject, text, markup, chunks = (spans[n * count : (n + 1) * count] for n in range(5))
     found = [
         Source(Group.HEADER_WORDS, Place.FIELD, hashes, header, data, starts),
+        _named(Group.EVIDENCE, [it.facts for it in some]),
+        Source(Group.MARKUP, Place.MARKUP, hashes, markup, data, starts),
         Source(Group.WORDS, Place.SUBJECT, hashes, subject, data, starts),
         Source(Group.WORDS, Place.BODY, hashes, text, data, starts),
-        Source(Group.MARKUP, Place.MARKUP, hashes, markup, data, starts),
-        _named(Group.EVIDENCE, [it.facts for it in some]),
     ]
     if engine == "graham":
         return found
@@ -203,10 +221,10 @@ def _sources(engine: EngineName, some: list[Passages]) -> list[Source]:
     name_pairs = tokens.pairs(names)
     titles = [it.title for it in some]
     return [
-        *found,
         Source(Group.HEADER_PAIRS, Place.FIELD, pairs, _paired(chunks), data, starts[1:]),
         Source(Group.FIELD_ORDER, Place.FIELD, names, fields, data, name_starts),
         Source(Group.FIELD_ORDER, Place.FIELD, name_pairs, _paired(fields), data, name_starts[1:]),
+        *found,
         _grams(Group.TEXT_GRAMS, Place.SUBJECT, titles, shaped=True),
         _grams(Group.TEXT_GRAMS, Place.BODY, [it.opening for it in some], shaped=True),
         _grams(Group.TITLE_GRAMS, Place.FIELD, [it.from_field for it in some]),
@@ -219,7 +237,7 @@ def _sources(engine: EngineName, some: list[Passages]) -> list[Source]:
 
 
 def _paired(spans: Spans) -> Spans:
-    return [(start, max(end - 1, start)) for start, end in spans]
+    return [(start, end - 1 if end > start else end) for start, end in spans]
 
 
 def _spans(pieces: Sequence[Sequence[object]]) -> Spans:
@@ -228,12 +246,12 @@ def _spans(pieces: Sequence[Sequence[object]]) -> Spans:
 
 def _grams(group: Group, place: Place, pieces: list[bytes], *, shaped: bool = False) -> Source:
     data = b"".join(pieces)
-    spans = [(start, max(end - 3, start)) for start, end in _spans(pieces)]
+    spans = [(start, end - 3 if end > start + 3 else start) for start, end in _spans(pieces)]
     return Source(group, place, tokens.grams(tokens.shape(data) if shaped else data), spans, data)
 
 
 def _named(group: Group, lists: list[list[str]], name: str = "") -> Source:
     texts = list(chain.from_iterable(lists))
-    hashes = np.array(list(map(crc32, map(str.encode, texts))), np.uint32)
+    hashes = np.fromiter(map(crc32, map(str.encode, texts)), np.uint32, len(texts))
     names = [name] * len(texts) if name else texts
     return Source(group, Place.EVIDENCE, hashes, _spans(lists), names=names)

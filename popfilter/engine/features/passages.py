@@ -1,6 +1,7 @@
 """Picks from an extract the passages that features are made of."""
 
 import re
+from operator import itemgetter
 from zlib import crc32
 
 from msgspec import Struct
@@ -10,6 +11,7 @@ from popfilter.domains import sender_address
 from popfilter.engine.features import evidence, tokens
 from popfilter.markup import Markup, as_read, attachment_line
 from popfilter.models import Extract
+from popfilter.scanning import find, translate
 from popfilter.spelling import undisguised
 
 # Signatures and routing records grow without end, and say what they have to say at once. The end
@@ -31,8 +33,9 @@ _LEFT_OUT = re.compile(rb"\n(?:Received: by|ARC-|Authentication-Results:).*")
 _IN_BASE64 = re.sub(rb"[A-Za-z0-9+/_-]", b"A", bytes(range(256)))
 _ENCODED = b"A" * 40
 _TELLING = re.compile(rb"(?i:from|to|cc|subject|re|in-|list-|message-id|content-type)")
+_START = itemgetter(slice(FIELD_READ))
 _WEB_ADDRESS = re.compile(r"https?://[\w.@-]++")
-_TRACKING_CODE = re.compile(r"[\w-]{20,}+", re.ASCII)
+_TRACKING_CODE = re.compile(r"[A-Za-z0-9_-]{20,}+")
 _MESSAGE_ID = re.compile(r"<[^<>\s]++>")
 _REPLY_MARKS = re.compile(r"(?:\s*+(?:(?:re|fwd?|aw|wg|sv|tr)(?:\[\d++\])?\s?:|\[[^\]]*+\]))*+\s*+")
 _REFERENCES_READ = 4  # the first, and the last few
@@ -93,14 +96,14 @@ def passages(extract: Extract) -> Passages:
 def _header(header: bytes) -> bytes:
     """Without signatures and other encoded data, which would push the sender's fields out."""
     header = _LEFT_OUT.sub(b"", header)
-    lines = header.split(b"\n")
-    if _ENCODED in (kinds := header.translate(_IN_BASE64)):
-        lines = [
-            line
-            for line, kind in zip(lines, kinds.split(b"\n"), strict=True)
-            if _ENCODED not in kind or _TELLING.match(line)
-        ]
-    header = b"\n".join([line[:FIELD_READ] for line in lines])
+    kinds, lines, done = translate(header, _IN_BASE64), [], 0
+    while (found := find(kinds, _ENCODED, done)) >= 0:
+        start, end = header.rindex(b"\n", 0, found), header.find(b"\n", found)
+        end = len(header) if end < 0 else end
+        lines += header[done : end if _TELLING.match(header, start + 1) else start].split(b"\n")[1:]
+        done = end
+    lines += header[done:].split(b"\n")[1:]
+    header = b"\n".join([b"", *map(_START, lines)])
     return header[header.index(b"\n", -HEADER_READ) :] if len(header) > HEADER_READ else header
 
 

@@ -6,6 +6,7 @@ from operator import add
 import numpy as np
 from numpy.typing import NDArray
 
+from popfilter.scanning import translate
 from popfilter.spelling import plain_spelling
 from popfilter.text import UNSPACED
 
@@ -59,27 +60,26 @@ def _letter_pairs(run: re.Match[str]) -> str:
 
 def shape(data: bytes) -> bytes:
     """All digits alike, so that the form of a date, a price or an ID can recur."""
-    return data.translate(_ZEROS)
+    return translate(data, _ZEROS)
 
 
 def words(data: bytes, chunks_from: int = LONGEST_TEXT) -> tuple[Hashes, Indices, Indices]:
     """Each word's hash, start and end. From `chunks_from` on, only spaces part words."""
-    kinds = data[:chunks_from].translate(_IN_WORDS), data[chunks_from:].translate(_IN_CHUNKS)
+    kinds = translate(data[:chunks_from], _IN_WORDS), translate(data[chunks_from:], _IN_CHUNKS)
     kind = np.frombuffer(b"\0\0%b%b\0\0" % kinds, np.uint8)
     # Two letters around it lend a joiner the bit that it lacks.
     inside = (kind[:-2] & kind[2:] & _LENT | kind[1:-1]) == _LETTER
     edges = (inside[1:] != inside[:-1]).nonzero()[0]
     starts = edges[::2]
     # A polynomial hash of any span follows from two running sums.
-    terms = np.frombuffer(b" " + data, np.uint8).astype(np.uint32)
-    terms *= _POWERS[: len(terms)]
+    terms = np.frombuffer(b" " + data, np.uint8) * _POWERS[: len(data) + 1]
     sums = np.add.accumulate(terms, out=terms, dtype=np.uint32).take(edges)
     return (sums[1::2] - sums[::2]) * _INVERSE_POWERS.take(starts), starts, edges[1::2]
 
 
 def grams(data: bytes) -> Hashes:
     """Every four bytes in a row."""
-    return np.ndarray(max(len(data) - 3, 0), "<u4", data, 0, (1,))
+    return np.ndarray(max(len(data) - 3, 0), "<u4", data, 0, (1,)).astype(np.uint32)
 
 
 def pairs(hashes: Hashes) -> Hashes:

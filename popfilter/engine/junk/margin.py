@@ -78,6 +78,12 @@ class _Reading(NamedTuple):
         evidence: Floats = (self.margins + self.bayes).sum(axis=1)
         return evidence
 
+    def weights(self) -> Floats:
+        """Each feature's part in its message's evidence."""
+        lengths, says = (x.ravel().repeat(self.sizes.ravel()) for x in (self.lengths, self.says))
+        weights: Floats = self.learned * lengths + self.ratios * says
+        return weights
+
 
 class Margin(Struct, dict=True):
     # A row is a count in ham, a count in junk and a weight, in eight bytes that one read gets.
@@ -89,9 +95,7 @@ class Margin(Struct, dict=True):
     def score(self, batch: Batch) -> Scoring:
         """In margins: training puts ham below −1 and junk above 1."""
         it = self._read(batch.keys, batch.edges)
-        lengths, says = (x.ravel().repeat(it.sizes.ravel()) for x in (it.lengths, it.says))
-        weights = it.learned * lengths + it.ratios * says
-        return Scoring(it.evidence() - self._middle, batch.keys, weights)
+        return Scoring(it.evidence() - self._middle, batch.keys, it.weights)
 
     @cached_property
     def _middle(self) -> float:

@@ -93,4 +93,4 @@ class JunkScorer(Struct):
 
 
 def _scaled(it: Scoring, gain: float, shift: float = 0) -> Scoring:
-    return Scoring(it.log_odds * gain + shift, it.keys, it.weights * np.float32(gain))
+    return Scoring(it.log_odds * gain + shift, it.keys, lambda: it.weights() * np.float32(gain))

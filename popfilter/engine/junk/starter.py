@@ -38,7 +38,7 @@ class Starter:
         weights = bayes.junk_weights(self._ratios.take(places) * known, owners) * GAIN
         if suspicious:
             weights += ~known * STRANGE / (np.bincount(owners).take(owners) + 10)
-        return Scoring(np.bincount(owners, weights, len(batch)) - LEAN, keys, weights)
+        return Scoring(np.bincount(owners, weights, len(batch)) - LEAN, keys, lambda: weights)
 
 
 class StarterFit(Struct):

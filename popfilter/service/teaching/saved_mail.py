@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from popfilter.mail import batches
 from popfilter.mail.batches import Findings, Part, Saved
-from popfilter.mail.extract import extract
+from popfilter.mail.extract import extract, extracts
 from popfilter.mail.mailboxes import Remark, find
 from popfilter.mail.quarantine import unwrap
 from popfilter.models import Extract, PopfilterError
@@ -96,7 +96,7 @@ def _read(job: Callable[[list[Saved]], R], batch: list[Part]) -> tuple[R, Findin
 
 
 def verdicts(judge: "Judge", mail: list[Saved]) -> list[Classified]:
-    contents = [extract(unwrap(saved.start), keyed=False) for saved in mail]
+    contents = extracts([unwrap(saved.start) for saved in mail], keyed=False)
     return [
         Classified(saved.path, saved.number, content.subject, verdict.name, verdict.score)
         for saved, content, verdict in zip(mail, contents, judge.verdicts(contents), strict=True)
