@@ -1,7 +1,6 @@
 """The people whom the user has written to. Their mail is not called junk."""
 
 import re
-from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -28,6 +27,7 @@ class SentAddresses(Struct):
         self.written_to |= _addresses(header, "to", "cc", "bcc")
 
     async def save(self, home: Home) -> None:
+        """Saving an address twice changes nothing."""
         if self.own or self.written_to:
             async with home.teaching() as sql:
                 await correspondents.add(sql, self.own, own=True)
@@ -37,14 +37,6 @@ class SentAddresses(Struct):
 def _addresses(header: bytes, *fields: str) -> set[str]:
     found = (address for field in fields for _, address in addresses(header, field))
     return {canonical(it) for it in found if "@" in it and len(it) <= _LONGEST_ADDRESS}
-
-
-async def note_sent(home: Home, headers: Iterable[bytes]) -> None:
-    """Noting a message twice changes nothing."""
-    found = SentAddresses()
-    for header in headers:
-        found.read(header)
-    await found.save(home)
 
 
 async def current(sql: Sql, config: Config) -> frozenset[str]:

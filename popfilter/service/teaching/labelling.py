@@ -104,20 +104,6 @@ async def learn_saved(home: Home, filed: Sequence[Filed], report: TrainingReport
     return change
 
 
-async def learn_found(home: Home, filed: Sequence[Filed], report: TrainingReport) -> Change:
-    """Train on what lies in a server's folders, unless it has a label or is in the history."""
-    async with home.teaching() as sql:
-        change = await file_extracts(sql, filed, LabelSource.FOLDER, override=False)
-    report.add(change, len(filed))
-    return change
-
-
-async def learn_moved(home: Home, filed: Sequence[Filed]) -> Change:
-    """The user moved these messages in a mail client."""
-    async with home.teaching() as sql:
-        return await file_extracts(sql, filed, LabelSource.CORRECTION, override=True)
-
-
 async def file_delivered(sql: Sql, message_ids: Iterable[int], bucket_id: int) -> Change:
     await require_bucket(sql, bucket_id)
     found = [await require(sql, number) for number in dict.fromkeys(message_ids)]

@@ -15,10 +15,12 @@ async def current(home):
 
 
 async def test_recipients_count_and_the_users_own_addresses_do_not(home):
-    await correspondents.note_sent(home, [SENT])
+    sent = correspondents.SentAddresses()
+    sent.read(SENT)
+    await sent.save(home)
     account = {"host": "pop.work.example", "user": "ann"}
     home.settings.update({("accounts", "work"): account})
     found, before = await current(home)
     assert found == {"bob@example.org", "jo@müller.example", "cy@example.net"}
-    await correspondents.note_sent(home, [SENT])
+    await sent.save(home)
     assert (await current(home))[1].revision == before.revision

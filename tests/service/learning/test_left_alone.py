@@ -51,7 +51,9 @@ async def by_train(home, _, message):
 
 
 async def by_move(home, _, message):
-    await labelling.learn_moved(home, [(extract(message), SPAM)])
+    async with home.teaching() as sql:
+        moved = [(extract(message), SPAM)]
+        await labelling.file_extracts(sql, moved, LabelSource.CORRECTION, override=True)
 
 
 @pytest.mark.parametrize("correct", [by_label, by_train, by_move])

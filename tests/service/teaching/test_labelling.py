@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from popfilter.config import Settings
 from popfilter.engine.model import Model, features_of
 from popfilter.mail.extract import extract
+from popfilter.models import LabelSource
 from popfilter.service.learning.learner import current_judge
 from popfilter.service.learning.starter import load_starter
 from popfilter.service.reports import dashboard, history
@@ -213,11 +214,14 @@ async def test_a_rows_undo_uncovers_the_label_before(services):
 
 
 async def test_what_lies_in_a_folder_overrides_nothing(services):
-    home, report = services.home, labelling.TrainingReport()
+    home = services.home
     await deliver(services, [ham(1)])
-    await labelling.learn_moved(home, [(extract(spam(1)), SPAM)])
-    found = [(ham(1), SPAM), (spam(1), INBOX), (ham(2), INBOX), (spam(2), SPAM), (ham(2), SPAM)]
-    await labelling.learn_found(home, [(extract(m), bucket) for m, bucket in found], report)
-    assert (report.by_bucket, report.known, report.corrected) == ({INBOX: 1, SPAM: 1}, 3, 0)
+    moved = [(extract(spam(1)), SPAM)]
+    lying = [(ham(1), SPAM), (spam(1), INBOX), (ham(2), INBOX), (spam(2), SPAM), (ham(2), SPAM)]
+    found = [(extract(message), bucket) for message, bucket in lying]
+    async with home.teaching() as sql:
+        await labelling.file_extracts(sql, moved, LabelSource.CORRECTION, override=True)
+        change = await labelling.file_extracts(sql, found, LabelSource.FOLDER, override=False)
+    assert (change.by_bucket, change.corrected) == ({INBOX: 1, SPAM: 1}, 0)
     page = await labelling.example_page(home, None, 9, 0)
     assert [(it.bucket_id, it.correction) for it in page] == [(SPAM, 0), (INBOX, 0), (SPAM, 1)]
