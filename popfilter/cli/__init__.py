@@ -67,9 +67,8 @@ def main() -> None:
             stream.reconfigure(encoding=encoding, errors="replace")
     log_warnings()
     try:
-        # On Windows, Click expands * as a shell would. That suits paths, but not a magnet.
-        expand = sys.argv[1:2] != ["magnets"]
-        status = app(prog_name="popfilter", standalone_mode=False, windows_expand_args=expand)
+        # Click would expand a * in any word, such as a magnet. `paths` does it for paths alone.
+        status = app(prog_name="popfilter", standalone_mode=False, windows_expand_args=False)
     except PopfilterError as error:
         warn(str(error))
         status = 1

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from popfilter.cli.common import PATH, Place, command, say
+from popfilter.cli.common import Place, command, say
+from popfilter.cli.paths import PATH
 
 if TYPE_CHECKING:
     from popfilter.service.home import Home

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
 
+from popfilter.cli.paths import PATH
 from popfilter.config import Settings
 from popfilter.text import printable
 
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PATH = click.Path(readable=False, path_type=Path)  # the service says what is wrong with one
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

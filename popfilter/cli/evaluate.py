@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, get_args
 import click
 import msgspec
 
-from popfilter.cli.common import PATH, Place, command, json_option, say, say_json
+from popfilter.cli.common import Place, command, json_option, say, say_json
+from popfilter.cli.paths import PATH
 from popfilter.cli.reports import combined_score
 from popfilter.config import Classifier, EngineName
 from popfilter.models import PopfilterError

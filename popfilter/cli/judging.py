@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from popfilter.cli.common import PATH, Place, command, say
+from popfilter.cli.common import Place, command, say
+from popfilter.cli.paths import PATH
 from popfilter.cli.reading import one_message
 from popfilter.models import Method
 

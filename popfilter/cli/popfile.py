@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from popfilter.cli.common import PATH, Place, command, say
+from popfilter.cli.common import Place, command, say
+from popfilter.cli.paths import PATH
 from popfilter.models import PopfilterError
 from popfilter.text import printable
 

@@ -7,15 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
-from popfilter.cli.common import PATH, warn
+from popfilter.cli.common import warn
 
 if TYPE_CHECKING:
     from popfilter.models import Extract
     from popfilter.service.teaching.saved_mail import SavedMail
-
-paths_argument = click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
 
 
 @contextmanager

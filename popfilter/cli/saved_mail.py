@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from popfilter.cli.common import Place, command, json_option, say
-from popfilter.cli.reading import paths_argument, progress_bar, reading
+from popfilter.cli.paths import PATTERN, expanded
+from popfilter.cli.reading import progress_bar, reading
 from popfilter.models import PopfilterError
 from popfilter.text import printable
 
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.argument("words", metavar="BUCKET PATH...", type=click.Path(readable=False), nargs=-1)
+@click.argument("words", metavar="BUCKET PATH...", type=PATTERN, nargs=-1)
 @click.option("--junk", is_flag=True, help="A new bucket is junk.")
 @click.option("--all-folders", is_flag=True, help="Leave out no folder, whatever its name.")
 @click.option("--by-folder", is_flag=True, help="Make a bucket of each folder. Give no BUCKET.")
@@ -52,7 +53,7 @@ def train(
         raise click.UsageError("--junk and --all-folders do not go with --by-folder")
     if not by_folder and (skip or dry_run):
         raise click.UsageError("--skip and --dry-run need --by-folder")
-    if not (paths := [Path(word) for word in (words if by_folder else words[1:])]):
+    if not (paths := expanded(words if by_folder else words[1:])):
         raise click.UsageError("Give a bucket and a path, or --by-folder and a path")
 
     async def into_one_bucket(home: "Home", mail: "SavedMail") -> None:
@@ -115,9 +116,9 @@ async def _train(
 
 
 @command()
-@paths_argument
+@click.argument("paths", metavar="PATH...", type=PATTERN, nargs=-1, required=True)
 @json_option
-def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
+def classify(place: Place, paths: Sequence[str], as_json: bool) -> None:
     """Give a verdict on each saved message. Stores nothing.
 
     Example: popfilter classify ~/Mail/Inbox --json
@@ -132,7 +133,7 @@ def classify(place: Place, paths: Sequence[Path], as_json: bool) -> None:
         async for batch in saved_mail.classify(judge, mail):
             sys.stdout.write("".join(f"{line(it)}\n" for it in batch))
 
-    with reading(paths) as mail:
+    with reading(expanded(paths)) as mail:
         import asyncio
 
         from popfilter.service.learning.learner import current_judge
