@@ -70,6 +70,20 @@ def test_the_good_folders_beside_a_junk_folder_are_not_junk(popfilter, account):
     assert "Learned from: Courrier indésirable (1)." in said(popfilter, "spam", account)
 
 
+@pytest.mark.parametrize("bucket", ["spam", "inbox"])
+def test_a_list_of_all_the_folders_is_taken_as_the_mailbox(popfilter, account, bucket):
+    (account / "Sent").write_bytes(mbox([mail(sender="me@example.com")]))
+    (account / "Work").write_bytes(mbox([ham(5)]))
+    wanted = {"spam": "Courrier indésirable (1)", "inbox": "Inbox (3), Inbox/Lists (2), Work (1)"}
+    assert f"Learned from: {wanted[bucket]}.\n" in said(popfilter, bucket, *account.iterdir())
+
+
+def test_a_folder_that_is_named_beside_junk_is_junk_too(popfilter, account):
+    (account / "Scams").write_bytes(mbox([spam(5)]))
+    named = account / "Courrier indésirable", account / "Scams"
+    assert "Learned 2 messages as spam." in said(popfilter, "spam", *named)
+
+
 def test_it_says_when_everything_was_left_out(popfilter, tmp_path):
     (tmp_path / "export").write_bytes(mbox([labelled("Trash", ham(1))]))
     done = popfilter.run("train", "old", tmp_path / "export", status=1)

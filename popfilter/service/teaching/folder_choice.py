@@ -14,6 +14,7 @@ from popfilter.special_folders import FolderRole, bucket_name
 _DISCARDED = (FolderRole.JUNK, FolderRole.TRASH)
 _NEVER_LEARNED = (FolderRole.TRASH, FolderRole.SENT, FolderRole.DRAFTS, FolderRole.NOT_MAIL)
 _UNSORTED = (FolderRole.INBOX, FolderRole.ARCHIVE, FolderRole.ALL, FolderRole.VIEW)
+_NEVER_JUNK = (*_UNSORTED, FolderRole.SENT, FolderRole.DRAFTS)
 
 
 class Target(Struct, frozen=True):
@@ -30,23 +31,26 @@ class OneBucket(Struct, frozen=True):
     target: Target
     everything: bool = False
     has_junk_folder: bool = False
-    named_alike: bool = True  # unlike Mail/*, which names Junk along with the rest
+    named_alike: bool = True  # unlike a list that names Junk or Trash along with the rest
+    whole_mailbox: bool = False  # as Mail/* names it, which is to be taken like Mail
 
     @classmethod
     def among(cls, files: Collection[File], target: Target, everything: bool) -> "OneBucket":
         folders = {file.folder(one_message=True) for file in files}
+        roles = {it.role for it in folders if it.named}
+        whole = FolderRole.JUNK in roles and not roles.isdisjoint(_NEVER_JUNK)
         has_junk_folder = any(it.role is FolderRole.JUNK and not it.named for it in folders)
-        kinds = {it.role in _DISCARDED for it in folders if it.named}
-        return cls(target, everything, has_junk_folder, named_alike=len(kinds) < 2)
+        alike = len({role in _DISCARDED for role in roles}) < 2
+        return cls(target, everything, has_junk_folder or whole, alike, whole)
 
     def __call__(self, folder: Folder) -> Target | None:
         return self.target if self.everything or self._fits(folder) else None
 
     def _fits(self, folder: Folder) -> bool:
         role, junk = folder.role, self.target.junk
-        if folder.named:
-            if self.named_alike or not folder.levels:
-                return True
+        if folder.named and (self.named_alike or not folder.levels):
+            return True
+        if folder.named and not self.whole_mailbox:
             return role not in _UNSORTED if junk else role not in _DISCARDED
         if role is FolderRole.JUNK:
             return junk
