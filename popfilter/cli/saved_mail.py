@@ -41,8 +41,9 @@ def train(
 ) -> None:
     """Learn from message files, mbox files, Maildirs, folders of these and zip exports.
 
-    A missing bucket is created. It is junk with --junk, or when named junk or spam…. Junk, Trash,
-    Sent and Drafts are left out unless you name them. Ctrl-C keeps what was learned.
+    A missing bucket is created. It is junk with --junk, or when named junk or spam…. Unless you
+    name a folder by itself, Trash, Sent and Drafts are left out, and Junk goes only into a junk
+    bucket. Ctrl-C keeps what was learned.
 
     \b
     Examples:

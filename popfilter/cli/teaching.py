@@ -119,7 +119,7 @@ def remove_bucket(place: Place, name: str, into: str | None, yes: bool) -> None:
 def magnets(place: Place, as_json: bool) -> None:
     """List, add and remove magnets.
 
-    Example: popfilter magnets add from 'noreply@*' notices
+    Example: popfilter magnets add from "noreply@*" inbox
     """
     _list_magnets(place, as_json)
 
