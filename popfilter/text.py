@@ -20,3 +20,9 @@ def whole_words(*phrases: str) -> str:
     edge = rf"(?:(?<!{_SPACED_LETTER})|(?!{_SPACED_LETTER}))"
     longest_first = sorted(filter(None, phrases), key=len, reverse=True)
     return f"{edge}(?:{'|'.join(map(re.escape, longest_first))}){edge}"
+
+
+def counted(number: float, noun: str = "", plural: str = "") -> str:
+    """Like "1,200", or "1,200 messages" with a noun."""
+    word = noun if number == 1 or not noun else plural or f"{noun}s"
+    return f"{number:,.0f} {word}".strip()

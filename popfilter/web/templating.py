@@ -11,6 +11,7 @@ from yarl import URL
 from popfilter import accuracy
 from popfilter.engine.policy.decision import REASONS
 from popfilter.resources import resource
+from popfilter.text import counted
 
 # These reorder the letters around them, so that an address can be made to read as another.
 _OVERRIDES = re.compile("[\u202a-\u202e\u2066-\u2069]")
@@ -31,7 +32,7 @@ class Templates:
             bound=accuracy.format_bound, interval=accuracy.format_range, json=json
         )
         self._environment.filters.update(
-            count=count, day=day, line=line, percent=percent, rate=rate, sender=sender, when=when
+            count=counted, day=day, line=line, percent=percent, rate=rate, sender=sender, when=when
         )
 
     async def render(self, name: str, /, **values: object) -> str:
@@ -52,11 +53,6 @@ def link(path: str, **query: str | int) -> str:
 
 def json(value: object) -> str:
     return msgspec.json.encode(value).decode()
-
-
-def count(number: float, noun: str = "") -> str:
-    """Like "1,200", or "1,200 messages" with a noun."""
-    return f"{number:,.0f} {noun}{'s' if noun and number != 1 else ''}".strip()
 
 
 def rate(value: float | None) -> str:

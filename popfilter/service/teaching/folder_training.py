@@ -13,7 +13,7 @@ from typing import NamedTuple
 from popfilter.config import EngineName
 from popfilter.engine.features.extraction import Features, features_of
 from popfilter.mail.batches import Saved
-from popfilter.mail.extract import extract
+from popfilter.mail.extract import extracts
 from popfilter.mail.folders import Folder
 from popfilter.mail.quarantine import unwrap
 from popfilter.models import Bucket, Extract, LabelSource, PopfilterError
@@ -33,6 +33,7 @@ from popfilter.service.teaching.labelling import MAX_EXAMPLES, TrainingReport
 from popfilter.service.teaching.saved_mail import SavedMail
 from popfilter.special_folders import FolderRole
 from popfilter.store import examples, history
+from popfilter.text import counted
 
 _PER_TRANSACTION = 500
 _RECEIVED_AT = re.compile(rb"^received:(?:[^;\n]|\n[ \t])*+;\s*(.{1,60})", re.I | re.M)
@@ -58,17 +59,18 @@ def _prepare(choice: Choice, engine: EngineName, mail: list[Saved]) -> _Prepared
     folders, sent = _count(mail), SentAddresses()
     chosen = {folder: choice(folder) for folder in folders}
     sent_folders = {folder for folder in folders if folder.role is FolderRole.SENT}
-    targets, extracts = [], []
+    targets, starts = [], []
     for saved in mail:
         target = chosen[saved.folder]
         if saved.folder in sent_folders and not (target and target.junk):
             sent.read(saved.start)
         if target:
             targets.append(target)
-            extracts.append(extract(unwrap(saved.start)))
-    times = map(_arrival, extracts) if isinstance(choice, ByFolder) else repeat(0)
-    found = features_of(engine, extracts)
-    return _Prepared(folders, sent, list(map(_Message, targets, extracts, found, times)))
+            starts.append(unwrap(saved.start))
+    contents = extracts(starts)
+    times = map(_arrival, contents) if isinstance(choice, ByFolder) else repeat(0)
+    found = features_of(engine, contents)
+    return _Prepared(folders, sent, list(map(_Message, targets, contents, found, times)))
 
 
 def _arrival(message: Extract) -> float:
@@ -231,7 +233,3 @@ class Training:
             if folder.levels and bool(self._choice(folder)) == learned:
                 counts[folder.title] += count
         return ", ".join(f"{title} ({count:,})" for title, count in counts.items())
-
-
-def counted(number: int, one: str, several: str = "") -> str:
-    return f"{number:,} {one if number == 1 else several or one + 's'}"

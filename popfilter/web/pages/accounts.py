@@ -6,8 +6,9 @@ import msgspec
 from msgspec import Struct
 
 from popfilter.service.accounts import account_list, editing, providers
+from popfilter.text import counted
 from popfilter.web.context import PageContext, Response
-from popfilter.web.templating import count, link
+from popfilter.web.templating import link
 
 
 class Wanted(Struct):
@@ -81,7 +82,7 @@ async def save(context: PageContext) -> Response:
         await editing.save(home, name, account, form.old_name)
     else:
         held = await editing.save_if_login_works(home, name, account, form.old_name, form.password)
-        news = f"The login works, and {account.host} holds {count(held, 'message')}."
+        news = f"The login works, and {account.host} holds {counted(held, 'message')}."
     return await context.done(news, link("/setup/client", name=name))
 
 

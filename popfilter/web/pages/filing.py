@@ -7,9 +7,9 @@ from msgspec import Meta, Struct
 from popfilter.models import Bucket, PopfilterError
 from popfilter.service.teaching import buckets, labelling, review
 from popfilter.service.teaching.labelling import Change
+from popfilter.text import counted
 from popfilter.web.context import Flash, Id, Ids, PageContext, Response
 from popfilter.web.site import UndoStep
-from popfilter.web.templating import count
 
 _QUICK = 4  # buckets that have a button in every row
 
@@ -62,7 +62,7 @@ async def file(context: PageContext) -> Response:
         raise PopfilterError("Tick the messages to file first.")
     change = await labelling.label(context.home, form.id, form.bucket)
     name = (await buckets.current(context.home))[form.bucket].name
-    what = f"{count(len(change.positions), 'message')} under {name}"
+    what = f"{counted(len(change.positions), 'message')} under {name}"
     text = f"Filed {what}." if change.positions else f"Already filed under {name}."
     if change.untrainable:
         text += " Where the text is gone, that counts but teaches nothing."
@@ -79,13 +79,13 @@ def undoable(
     if change.positions:
         context.state.undo_steps.append(UndoStep(change.positions, what))
     if change.dropped:
-        text += f" {count(change.dropped, 'old example')} made room."
+        text += f" {counted(change.dropped, 'old example')} made room."
     return Flash(text, change.positions or None, link)
 
 
 async def confirm_the_rest(context: PageContext) -> Flash | None:
     change = await review.confirm_the_rest(context.home, (await context.form(Chosen)).id)
-    what = count(len(change.positions), "verdict")
+    what = counted(len(change.positions), "verdict")
     text = f"Confirmed and learned {what}."
     return undoable(context, change, text, f"confirming {what}") if change.positions else None
 

@@ -10,10 +10,11 @@ from popfilter.service.accounts import account_list
 from popfilter.service.sorting import clean_up, overview, previews
 from popfilter.service.sorting.activity import Activity
 from popfilter.service.sorting.sessions import imap_accounts
+from popfilter.text import counted
 from popfilter.web.context import PageContext, Response
 from popfilter.web.pages.guide import Named
 from popfilter.web.pages.settings import starts_at_login
-from popfilter.web.templating import count, link
+from popfilter.web.templating import link
 
 
 class Switch(Struct):
@@ -107,11 +108,13 @@ async def accept_clean_up(context: PageContext) -> Response:
     moving = await clean_up.accept(context.home, account, chosen)
     activity.clean_up = None
     activity.wake.set()
-    return await context.done(f"Moving {count(moving, 'message')}.", link("/imap", name=form.name))
+    return await context.done(
+        f"Moving {counted(moving, 'message')}.", link("/imap", name=form.name)
+    )
 
 
 async def undo_clean_up(context: PageContext) -> Response:
     account, activity = _account(context, (await context.form(Named)).name)
     moving = await clean_up.undo(context.home, account)
     activity.wake.set()
-    return await context.done(f"Moving {count(moving, 'message')} back to the inbox.")
+    return await context.done(f"Moving {counted(moving, 'message')} back to the inbox.")

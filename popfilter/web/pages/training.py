@@ -8,8 +8,8 @@ from popfilter.models import PopfilterError
 from popfilter.service.learning import correspondents
 from popfilter.service.reports import history
 from popfilter.service.teaching import buckets, labelling
+from popfilter.text import counted
 from popfilter.web.context import Id, Ids, PageContext, PageNumber, Response
-from popfilter.web.templating import count
 
 PER_PAGE = 50
 
@@ -58,7 +58,7 @@ async def erase(context: PageContext) -> Response:
     if not positions:
         raise PopfilterError("Tick the examples to erase first.")
     await labelling.erase(context.home, positions)
-    return await context.done(f"Erased {count(len(positions), 'example')}.")
+    return await context.done(f"Erased {counted(len(positions), 'example')}.")
 
 
 async def start_afresh(context: PageContext) -> Response:
