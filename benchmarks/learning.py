@@ -105,22 +105,28 @@ async def memory(corpus, folder):
         await train(settings, corpus, 10_000, folders)
         fetched = [message for _, message in corpus[:300]]
         with Pop3Server(fetched) as server, Popfilter(settings.data_dir).serving() as daemon:
-            sizes, largest_child = [megabytes(daemon)], 0
+            sizes, together = [megabytes(daemon)], 0
+            process = psutil.Process(daemon.pid)
             for position in (1, 2, 3):
                 async with open_home(settings) as home:
                     await labelling.undo(home, range(position, position + 1))
                 by_poplib(daemon.pop3_port, f"127.0.0.1:{server.port}:ann")  # it notices at a login
-                while children := psutil.Process(daemon.pid).children():
-                    with contextlib.suppress(OSError, ValueError, IndexError):
-                        largest_child = max(largest_child, megabytes(children[0], "VmHWM"))
-                    await asyncio.sleep(0.2)
+                while children := process.children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        together = max(together, _in_use([process, *children]))
+                    await asyncio.sleep(0.05)
                 await asyncio.sleep(3)
                 sizes.append(megabytes(daemon))
             print(
                 f"{folders + 1} buckets, at the start and after three rebuilds: "
                 f"{', '.join(f'{size:.0f}' for size in sizes)} MB; peak "
-                f"{megabytes(daemon, 'VmHWM'):.0f} MB; the rebuild's process {largest_child:.0f} MB"
+                f"{megabytes(daemon, 'VmHWM'):.0f} MB, or {together:.0f} MB with the rebuild"
             )
+
+
+def _in_use(processes):
+    """Megabytes, where a shared page is divided among those that share it (PSS)."""
+    return sum(it.memory_full_info().pss for it in processes) / 2**20
 
 
 @mock.patch.object(upkeep.Upkeep, "run", mock.AsyncMock())  # each day tidies itself

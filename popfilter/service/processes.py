@@ -5,7 +5,6 @@ would keep a helper process alive beside the daemon.
 """
 
 import asyncio
-import contextlib
 import ctypes
 import inspect
 import logging
@@ -23,11 +22,10 @@ from logging.handlers import QueueHandler
 from typing import IO, Any, TypeVar, overload
 
 from popfilter.models import PopfilterError
+from popfilter.service.priority import give_way
 
 T = TypeVar("T")
 Progress = Callable[[Any], None]
-
-_NICENESS = 5
 
 
 @overload
@@ -86,7 +84,9 @@ def _started() -> "subprocess.Popen[bytes]":
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,  # Ctrl-C is for the parent to handle
+            # Ctrl-C is for the parent to handle. A new session would do that too, but Linux gives
+            # each session an equal share of the processor, whatever its niceness.
+            process_group=0,
         )
     except OSError as error:
         raise PopfilterError(f"Cannot start a background process ({error.strerror}).") from None
@@ -123,8 +123,7 @@ class _Parent(queue.Queue[logging.LogRecord]):
 
 def _serve(parent: _Parent) -> None:
     logging.basicConfig(format="%(message)s", handlers=[QueueHandler(parent)])
-    with contextlib.suppress(AttributeError, OSError):  # Windows has no nice
-        os.nice(_NICENESS)
+    give_way()
     try:
         call, with_progress = parent.request()
         threading.Thread(target=parent.exit_when_gone, daemon=True).start()

@@ -9,10 +9,13 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callab
 from contextlib import aclosing
 from typing import Any, TypeVar
 
+from popfilter.service.priority import give_way
+
 T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_PROCESSES = 4
+_AHEAD = 24  # items, so that the workers go on while the parent stores and learns a transaction
 
 
 def in_pool(
@@ -46,18 +49,21 @@ async def _results(job: Callable[[T], R], items: AsyncIterator[T]) -> AsyncGener
     from concurrent.futures import ProcessPoolExecutor
 
     count = min(os.cpu_count() or 1, _MAX_PROCESSES)
-    with ProcessPoolExecutor(count, initializer=_Worker.start, initargs=(job,)) as pool:
+    pool = ProcessPoolExecutor(count, initializer=_Worker.start, initargs=(job,))
 
-        def submit(item: T) -> asyncio.Future[R]:
-            return asyncio.wrap_future(pool.submit(_Worker.run, item))
+    def submit(item: T) -> asyncio.Future[R]:
+        return asyncio.wrap_future(pool.submit(_Worker.run, item))
 
+    try:
         running = deque(map(submit, first))
         async for item in items:
             running.append(submit(item))
-            if len(running) > 2 * count:
+            if len(running) > _AHEAD:
                 yield await running.popleft()
         while running:
             yield await running.popleft()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 class _Worker:
@@ -68,6 +74,7 @@ class _Worker:
     @staticmethod
     def start(job: Callable[[Any], Any]) -> None:
         _Worker.job = job
+        give_way()  # to the parent, whose work on the results no other core can take over
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
         threading.Thread(target=_Worker.end_with_parent, daemon=True).start()
 

@@ -1,6 +1,7 @@
 import asyncio
 import logging
 import os
+import sys
 import time
 
 import psutil
@@ -41,6 +42,13 @@ async def test_errors_come_back_without_quoting_mail():
     assert "secret" not in str(raised.value)
     with pytest.raises(PopfilterError, match="ended early"):
         await in_process(os._exit, 1)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no niceness or sessions")
+async def test_the_process_gives_way_to_the_daemon_and_hears_no_ctrl_c():
+    assert await in_process(os.nice, 0) >= min(os.nice(0) + 1, 19)
+    assert await in_process(os.getsid, 0) == os.getsid(0)  # niceness counts only within one
+    assert await in_process(os.getpgrp) != os.getpgrp()
 
 
 async def test_cancelling_ends_the_process():

@@ -31,8 +31,10 @@ _SMALL_BATCH = 16  # the event loop has a turn after each
 
 
 class Learner:
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: Home, *, on_every_core: bool = True) -> None:
+        """Each further core takes about 25 MB."""
         self._home = home
+        self._on_every_core = on_every_core
         self._checkpoints = Checkpoints(home.settings.data_dir)
         self._model: Model | None = None
         self._recipe: Recipe | None = None
@@ -112,7 +114,8 @@ class Learner:
         ready = {key.hex().upper(): found for key, found in (known or {}).items()}
         batch: list[Example] = []
         self._recipe = None  # a model that fails half way is on the way to nothing
-        made = _features(sql, model.engine, [step for step in steps if step.key not in ready])
+        unread = [step for step in steps if step.key not in ready]
+        made = _features(sql, model.engine, unread, self._on_every_core and len(unread) > FEW_STEPS)
         async with aclosing(made):
             for count, step in enumerate(steps, len(self._learned) + 1):
                 found = ready[step.key] if step.key in ready else await anext(made)
@@ -147,14 +150,14 @@ async def with_training_set(home: Home, work: Callable[[Sql, TrainingSet], Await
 
 
 async def _features(
-    sql: Sql, engine: EngineName, steps: list[Step]
+    sql: Sql, engine: EngineName, steps: list[Step], pooled: bool
 ) -> AsyncGenerator[Features, None]:
     async def batches(size: int) -> AsyncIterator[list[Extract]]:
         for start in range(0, len(steps), size):
             yield await training_set.extracts(sql, steps[start : start + size])
 
     job = partial(_batch_features, engine)
-    if len(steps) <= FEW_STEPS:
+    if not pooled:
         async for batch in batches(_SMALL_BATCH):
             for found in job(batch):
                 yield found

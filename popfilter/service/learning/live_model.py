@@ -36,7 +36,7 @@ class LiveClassifier(Reporting):
         self.judge = Judge(Model(config.engine), {}, [], config)  # until the database is read
         self.problem: str | None = None  # why the latest changes are not in effect
         self._home = home
-        self._learner = Learner(home)
+        self._learner = Learner(home, on_every_core=False)
         self._learning = asyncio.Lock()
         self._seen: TrainingSet | None = None  # in effect, or left to the rebuild
         self._rebuild: Task | None = None
@@ -149,7 +149,7 @@ def _start(tasks: set[Task], work: Coroutine[None, None, None]) -> Task:
 async def _rebuilt(settings: Settings) -> tuple[TrainingSet, bytes]:
     """With the model itself if it cannot be saved, so that training counts on a full disk too."""
     async with open_home(settings) as home:
-        learner, unsaved = Learner(home), BytesIO()
+        learner, unsaved = Learner(home, on_every_core=False), BytesIO()
         built, model = await learner.reach()
         if not learner.keep(built, model):
             model.dump(unsaved)
