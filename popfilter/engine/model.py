@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import reduce
+from operator import add
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -132,7 +134,7 @@ class Model:
 
         `written_to` says of each message whether the user has written to its sender.
         """
-        learned = np.sum([it.log_odds for it in self._scorings(batch)], axis=0).tolist()
+        learned = reduce(add, [it.log_odds for it in self._scorings(batch)]).tolist()
         good, junk = self._choice(buckets, junk=False), self._choice(buckets, junk=True)
         found, proof = [], self._proof
         for place, message in enumerate(batch):

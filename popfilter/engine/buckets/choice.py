@@ -31,9 +31,9 @@ class Choice:
         met = {bucket_id: column for column, bucket_id in enumerate(counts.ids)}
         self._columns = sorted(met[bucket_id] for bucket_id in of_kind if bucket_id in met)
         self._ids = [counts.ids[column] for column in self._columns]
-        self._examples = np.array([counts.examples[column] for column in self._columns])
-        self._imported = np.array([counts.imported[column] for column in self._columns], bool)
-        young = self._examples.sum() < YOUNG and not self._imported.any()
+        self._examples = [counts.examples[column] for column in self._columns]
+        self._imported = [counts.imported[column] > 0 for column in self._columns]
+        young = sum(self._examples) < YOUNG and not any(self._imported)
         # Junk is junk whichever bucket it is in, so there a trained bucket always wins.
         if of_kind and of_kind[0] not in met and young and not (junk and self._ids):
             self._ids.append(of_kind[0])
@@ -55,7 +55,7 @@ class Choice:
         if len(self._ids) > len(self._columns):
             return softmax(np.append(logits, YOUNG_LOGIT))
         learned = softmax(logits - BALANCE * np.log1p(self._examples))
-        if not self._imported.any():
+        if not any(self._imported):
             return learned
         # Imported counts keep their share, except as far as a bucket has examples of its own.
         counted = softmax(self._counts.bucket_weights(features, self._columns)[1].sum(axis=0))
@@ -65,7 +65,8 @@ class Choice:
         return mixed
 
     def _taught(self) -> Floats:
-        return np.where(self._imported, self._examples / (self._examples + IMPORT_HALF), 1.0)
+        examples = np.array(self._examples)
+        return np.where(self._imported, examples / (examples + IMPORT_HALF), 1.0)
 
     def contrast(self, features: Features, chosen: int, runner_up: int) -> list[Weighed]:
         """What speaks for one bucket against another, both given by ID."""

@@ -144,7 +144,7 @@ def _features(engine: EngineName, some: list[Passages]) -> Batch:
     # The sources are in the order of their groups, so sorting has left each group where it was.
     groups = [source.group for source in found]
     firsts = [bisect_left(groups, group) for group in range(len(_GROUP_KEYS))]
-    places = np.add.outer(range(0, len(starts) - 1, len(found)), firsts)
+    places = np.arange(0, len(starts) - 1, len(found))[:, np.newaxis] + firsts
     return Batch(
         keys.take(kept),
         kept.searchsorted(np.array(starts).take(places)),
