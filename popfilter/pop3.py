@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from popfilter.scanning import count, find
+
 CRLF = b"\r\n"
 END = b".\r\n"
 _TERMINATOR = CRLF + END
+_STUFFED = CRLF + b".."
 
 # RFC 2449 allows 255 bytes for a command and 512 for a reply. Real programs go past both.
 MAX_COMMAND = 4096
@@ -94,7 +97,15 @@ def error(text: str) -> bytes:
 
 def unstuff(data: bytes) -> bytes:
     """The message that data from the start of a multi-line reply stands for."""
-    return data.replace(b"\r\n..", b"\r\n.")[data.startswith(b"..") :]
+    pieces, start = [], int(data.startswith(b".."))
+    while (end := find(data, _STUFFED, start)) >= 0:
+        pieces.append(data[start : end + 2])
+        start = end + 3
+    return b"".join([*pieces, data[start:]])
+
+
+def unstuffed_size(data: bytes) -> int:
+    return len(data) - count(data, _STUFFED) - data.startswith(b"..")
 
 
 class Reader:
@@ -107,6 +118,12 @@ class Reader:
 
     def feed(self, data: bytes) -> None:
         self._buffer += data
+
+    def copy(self) -> "Reader":
+        """Of a reader that is between two replies."""
+        twin = Reader(self._max_line)
+        twin._buffer += self._buffer
+        return twin
 
     @property
     def pending(self) -> bool:
@@ -136,7 +153,7 @@ class Reader:
             done = len(buffer) >= 3
             return self._take(0, skip=3 if done else 0), done
         self._at_start = False
-        if (end := buffer.find(_TERMINATOR)) >= 0:
+        if (end := find(buffer, _TERMINATOR)) >= 0:
             return self._take(end + 2, skip=3), True
         held = next(size for size in range(4, -1, -1) if buffer.endswith(_TERMINATOR[:size]))
         return self._take(len(buffer) - held, skip=0), False

@@ -9,7 +9,9 @@ import stringzilla
 
 
 class _Search(Protocol):
-    def __call__(self, data: bytes, part: bytes, start: int = ..., end: int = ..., /) -> int: ...
+    def __call__(
+        self, data: bytes | bytearray, part: bytes, start: int = ..., end: int = ..., /
+    ) -> int: ...
 
 
 class _Translate(Protocol):

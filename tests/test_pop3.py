@@ -22,6 +22,11 @@ def test_unstuffing_undoes_stuffing(start):
     assert pop3.unstuff(stuffed(start + b"\r\n")[:-3]) == start + b"\r\n"
 
 
+@given(WIRE)
+def test_the_unstuffed_size_is_that_of_the_unstuffed_data(data):
+    assert pop3.unstuffed_size(data) == len(pop3.unstuff(data))
+
+
 @given(WIRE, SIZES, st.integers(0, 5))
 def test_top_keeps_the_header_and_so_many_lines(message, sizes, lines):
     trim = pop3.Top(lines)

@@ -44,9 +44,11 @@ def serve(place: Place, pop3_port: int | None, web_port: int | None, debug: bool
 
 async def _serve(place: Place, pop3_port: int | None, web_port: int | None) -> None:
     from popfilter import app
+    from popfilter.service.delivery.judging import warm_up
 
     signals = app.Signals()
     async with app.running(place.settings(), pop3_port=pop3_port, web_port=web_port) as daemon:
+        warm_up(daemon.services.classifier.judge)
         gc.freeze()  # or each full collection walks every loaded module while mail waits
         # Anywhere but on a terminal, the link would end up in a log.
         _greet(daemon, with_link=bool(sys.stdout and sys.stdout.isatty()))

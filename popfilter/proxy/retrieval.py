@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -12,17 +13,15 @@ from popfilter.mail.splice import Splicer
 from popfilter.models import Delivery
 from popfilter.pop3 import Command
 from popfilter.proxy.client import Client
-from popfilter.remote.pop3.pipeline import Reply
+from popfilter.remote.pop3.pipeline import Reply, Whole
+from popfilter.service.delivery.batching import MOST_MESSAGES
 from popfilter.service.delivery.fetch import Fetch
 
 FIRST_TOP = 4_800  # lines; of base64, they fill the prefix
 _NEXT_CUT = 32 * 1024
 _SIGN_OF_LIFE_SECONDS = 5.0
-# Small enough that other clients do not wait long for it.
-_BATCH_MESSAGES = 32
-_BATCH_BYTES = 160 * 1024
-
-Upcoming = tuple[str | None, bytes]  # a UID, and a whole dot-stuffed message
+# Large messages are judged one by one, each while the client reads the one before.
+_AHEAD_BYTES = 112 * 1024
 
 
 class Retriever:
@@ -32,7 +31,7 @@ class Retriever:
         self._client = client
         self._ask = ask
         self._fetch = fetch
-        self._judged: dict[Upcoming, Delivery] = {}
+        self._judged: dict[Whole, Delivery] = {}
 
     async def deliver(self, command: Command) -> None:
         # A short TOP gets a longer one, and never a RETR, which would mark the message as read.
@@ -50,7 +49,7 @@ class Retriever:
                 opening, prefix = await self._read_opening(body := longer)
         delivery = None if prefix else self._judged.pop((uid, opening), None)
         if delivery is None:
-            (delivery,) = self._fetch.judge_many([(uid, prefix or _prefix_of_whole(opening))])
+            (delivery,) = await self._fetch.judge([(uid, prefix or _prefix_of_whole(opening))])
         trim = bytes if command.lines is None or asked is command else pop3.Top(command.lines).feed
         # Only a message that passes whole shows the attachments that lie beyond its prefix.
         lister = None
@@ -59,16 +58,17 @@ class Retriever:
         await self._send(delivery, opening, body, trim, lister)
         self._fetch.record(replace(delivery, attachments=lister.close()) if lister else delivery)
 
-    def judge_ahead(self, upcoming: Iterator[Upcoming]) -> None:
-        """Judges the next copies in one pass, while the client is busy with the last message."""
+    async def judge_ahead(self, upcoming: Iterator[Whole]) -> None:
+        """Judges the next messages in one pass, while the client is busy with the last."""
         if (first := next(upcoming, None)) is None or first in self._judged:
             return
         batch, size = [first], len(first[1])
-        while len(batch) < _BATCH_MESSAGES and size < _BATCH_BYTES and (it := next(upcoming, None)):
+        for it in islice(upcoming, MOST_MESSAGES - 1):
+            if (size := size + len(it[1])) > _AHEAD_BYTES:
+                break
             batch.append(it)
-            size += len(it[1])
-        judged = self._fetch.judge_many([(uid, _prefix_of_whole(data)) for uid, data in batch])
-        self._judged = dict(zip(batch, judged, strict=True))
+        judged = await self._fetch.judge((uid, _prefix_of_whole(data)) for uid, data in batch)
+        self._judged = dict(zip(batch, judged, strict=False))
 
     async def _read_opening(self, body: AsyncIterator[bytes]) -> tuple[bytes, bytes | None]:
         """The start of a long message with its prefix, or the whole of a short one with None."""

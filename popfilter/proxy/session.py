@@ -101,8 +101,8 @@ class Session:
             await self._pass_on_pipelined([command, *_run_of(self._client.pipelined())])
         if command.verb in ("RETR", "TOP"):
             await self._retriever.deliver(command)
-            if self._read_ahead:
-                self._retriever.judge_ahead(self._read_ahead.window.upcoming())
+            source = self._read_ahead.window if self._read_ahead else self._mailbox
+            await self._retriever.judge_ahead(source.upcoming())
         elif command.verb == "CAPA":
             await self._capabilities()
         else:

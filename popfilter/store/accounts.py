@@ -76,7 +76,7 @@ def identity(database: Database, config: Config, mailbox: str) -> str:
     query = """SELECT ifnull(first_mailbox, mailbox) FROM accounts WHERE mailbox = ? OR name = ?
         ORDER BY name IS NULL, mailbox != ?"""
     try:
-        return str((database.quick_row(query, mailbox, name, mailbox) or [mailbox])[0])
+        return str((database.quick_rows(query, mailbox, name, mailbox) or [[mailbox]])[0][0])
     except StoreError:
         return mailbox
 

@@ -126,12 +126,12 @@ class Database:
             await integrity.verify(sql)
             await integrity.verify_search(sql)
 
-    def quick_row(self, query: str, *parameters: object) -> Any:
-        """One row by its key, at once. It never waits for a lock, so mail can afford it."""
+    def quick_rows(self, query: str, *parameters: object) -> list[Any]:
+        """A few rows by their keys, at once. No lock is waited for, so mail can afford it."""
         if self._open is None or self._file_on_disk() != self._file_number:
             raise StoreError(f"The database {self.path} is not open.")
         try:
-            return self._open.quick_reader.execute(query, parameters).fetchone()
+            return self._open.quick_reader.execute(query, parameters).fetchall()
         except sqlite3.Error as error:
             raise explained(error, self.path) from None
 

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from popfilter.proxy import session
+from popfilter.service.learning.judge import Judge
 from tests.support.pop3_client import without_our_fields
-from tests.support.pop3_server import FULL, HangUp, Pop3Server, Stall, letter
+from tests.support.pop3_server import FULL, HangUp, Pop3Server, Stall, letter, stuffed
 from tests.support.threaded import eventually
 
 LETTERS = [letter(number) for number in range(1, 6)]
@@ -43,6 +44,27 @@ def test_pipelined_commands_are_taken_whatever_the_server_supports(proxy, capabi
     assert all(reply.ok for reply in replies)
     assert [without_our_fields(reply.data) for reply in replies if reply.data] == LETTERS
     assert not server.messages
+
+
+def test_pipelined_messages_that_arrive_together_are_judged_together(proxy, monkeypatch):
+    def all_at_once(line, _):
+        replies = [b"+OK\r\n" + stuffed(it) for it in LETTERS]
+        replies[2:2] = [b"-ERR No such message\r\n", b"+OK\r\n"]
+        return Stall(b"".join(replies)) if line == "RETR 1" else None
+
+    def verdicts(judge, extracts, accounts):
+        sizes.append(len(extracts))
+        return real(judge, extracts, accounts)
+
+    commands = ["RETR 1", "RETR 2", "RETR 9", "DELE 2", "RETR 3", "RETR 4", "RETR 5"]
+    sizes, real = [], Judge.verdicts
+    monkeypatch.setattr(Judge, "verdicts", verdicts)
+    with Pop3Server(LETTERS, script=all_at_once) as server, proxy.logged_in(server) as client:
+        client.send(*commands)
+        replies = [client.read(line) for line in commands]
+    assert [without_our_fields(reply.data) for reply in replies if reply.data] == LETTERS
+    assert sizes == [1, 4]
+    eventually(lambda: [it.prefix for it in proxy.recorded] == LETTERS)
 
 
 def test_a_server_that_does_not_pipeline_gets_one_command_at_a_time(proxy):

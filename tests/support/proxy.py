@@ -63,9 +63,9 @@ class Proxy:
     def _watched(self, fetch):
         judged = {}
 
-        def judge_many(messages):
-            deliveries = fetch.judge_many(messages)
-            judged.update(zip((it.id for it in deliveries), messages, strict=True))
+        async def judge(messages):
+            deliveries = await fetch.judge(messages := list(messages))
+            judged.update(zip((it.id for it in deliveries), messages, strict=False))
             return deliveries
 
         def record(delivery):
@@ -78,6 +78,4 @@ class Proxy:
             self.unfinished.discard(fetch)
 
         self.unfinished.add(fetch)
-        return SimpleNamespace(
-            judge_many=judge_many, stamp=fetch.stamp, record=record, finish=finish
-        )
+        return SimpleNamespace(judge=judge, stamp=fetch.stamp, record=record, finish=finish)

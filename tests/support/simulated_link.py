@@ -194,9 +194,12 @@ async def _proxied(connection, client, world):
     async def nothing(*_):
         pass
 
+    async def judge(messages):
+        return [delivery for _ in messages]
+
     delivery = mock.Mock(Delivery, verdict=Verdict(None, 0.5))
     fetch = SimpleNamespace(
-        judge_many=lambda batch: [delivery] * len(batch),
+        judge=judge,
         stamp=lambda _: Stamp(()),
         record=lambda _: None,
         finish=nothing,

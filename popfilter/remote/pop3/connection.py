@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import ssl
 from collections.abc import AsyncIterator
 
@@ -15,6 +16,7 @@ from popfilter.text import printable
 
 log = logging.getLogger(__name__)
 
+_NOT_IN_LINES = re.compile(rb"[\r\n\0]")
 _QUOTED = 300  # characters of a server's reply that an error repeats
 
 
@@ -70,7 +72,7 @@ class Connection:
 
     def queue(self, line: bytes, secret: bytes = b"") -> None:
         """Holds `line`, followed by `secret`, for the next flush."""
-        if any(byte in line + secret for byte in b"\r\n\0"):
+        if _NOT_IN_LINES.search(line + secret):
             raise PopfilterError("Take the line break or NUL out of the user name or password.")
         self.hide(secret)
         if log.isEnabledFor(logging.DEBUG):
@@ -119,6 +121,10 @@ class Connection:
             if done:
                 return
             await self._receive(self._deadline())
+
+    def unread(self) -> pop3.Reader:
+        """What has come and is still to be read. Reading it here changes nothing."""
+        return self._reader.copy()
 
     def close(self) -> None:
         """Drops the connection with no QUIT, so the server deletes nothing."""

@@ -1,14 +1,15 @@
 """A logged-in mailbox. It relays commands, and learns from the replies as they pass."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from popfilter import pop3
 from popfilter.pop3 import Command
 from popfilter.remote.pop3.connection import Connection
 from popfilter.remote.pop3.listing import MAX_LISTING, Listing
-from popfilter.remote.pop3.pipeline import Pipeline, Reply
+from popfilter.remote.pop3.pipeline import Pipeline, Reply, Whole
 
 _MAX_CAPABILITIES = 64 * 1024
 LISTING_LINE = 40  # bytes, about, that a message adds to LIST and UIDL together
@@ -67,6 +68,21 @@ class Mailbox:
             self.ask_for_listing("UIDL")
         self.pipeline.send_early(commands)
         return True
+
+    def upcoming(self) -> Iterator[Whole]:
+        """Between two replies: the messages that were asked for early, as far as they are here."""
+        if not self.pipeline.sent_early:
+            return
+        reader = self.connection.unread()
+        with suppress(pop3.ProtocolError):
+            for command in self.pipeline.sent_early:
+                if (status := reader.line()) is None:
+                    return
+                if command.number is not None and command.multiline and pop3.is_ok(status):
+                    data, whole = reader.data()
+                    if not whole:
+                        return
+                    yield self.uid(command.number), data
 
     def listed(self, verb: str, number: int) -> bytes | None:
         """What the LIST or UIDL listing in hand says of a message that is not deleted."""

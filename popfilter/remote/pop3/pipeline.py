@@ -31,12 +31,13 @@ class Reply(NamedTuple):
         return b"".join(kept)
 
 
+Whole = tuple[str | None, bytes]  # a UID, and a whole dot-stuffed message
 Handler = Callable[[Reply], Awaitable[T]]
 
 
 class Pipeline:
     def __init__(self, connection: Connection) -> None:
-        self.sent_early = 0  # commands that have gone out, and are still to be asked
+        self.sent_early: deque[Command] = deque()  # gone out, and still to be asked
         self._connection = connection
         self._waiting: deque[tuple[Command, Handler[Any], asyncio.Future[Any]]] = deque()
         self._reading: asyncio.Task[None] | None = None
@@ -49,7 +50,7 @@ class Pipeline:
     async def ask(self, command: Command) -> Reply:
         self.check()
         if self.sent_early:
-            self.sent_early -= 1
+            self.sent_early.popleft()
         else:
             self._connection.queue(str(command).encode())
         await self.settle()
@@ -60,7 +61,7 @@ class Pipeline:
         self.check()
         for command in commands:
             self._connection.queue(str(command).encode())
-        self.sent_early += len(commands)
+        self.sent_early += commands
 
     def later(self, command: Command, handler: Handler[T]) -> asyncio.Future[T | None]:
         """Sends `command`; `handler` reads its reply in the background. None if that never came."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from popfilter import pop3
 from popfilter.pop3 import Command
 from popfilter.remote.pop3.mailbox import LISTING_LINE, Mailbox
-from popfilter.remote.pop3.pipeline import Reply
+from popfilter.remote.pop3.pipeline import Reply, Whole
 
 MAX_COPY = 256 * 1024
 MAX_WINDOW = 256
@@ -109,7 +109,7 @@ class Window:
         self._tops = 0
         self._mailbox.pipeline.later(Command("CAPA"), lambda reply: reply.read(0))
 
-    def upcoming(self) -> Iterator[tuple[str | None, bytes]]:
+    def upcoming(self) -> Iterator[Whole]:
         """The UIDs and copies that the client should want next, as far as they are here."""
         for number, (_, _, copy) in self._entries.items():
             if not copy.done():
@@ -159,7 +159,7 @@ class Window:
     async def _read_copy(self, size: int, expected: float, reply: Reply) -> bytes | None:
         copy = await reply.read(2 * size + 1)
         self._spent += self._link.busy - self._link.busy_before_reply - expected
-        if reply.body and len(pop3.unstuff(copy)) == size:
+        if reply.body and pop3.unstuffed_size(copy) == size:
             self._misses = 0
             return copy
         self._misses += 1

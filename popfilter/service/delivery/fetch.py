@@ -4,11 +4,12 @@ import asyncio
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from popfilter.config import Account
 from popfilter.files import write_private
 from popfilter.models import Delivery, PopfilterError, Stamp
+from popfilter.service.delivery.batching import Batcher
 from popfilter.service.delivery.identity import message_id
 from popfilter.service.delivery.judging import Arrival, judged_once
 from popfilter.service.delivery.recorder import Recorder
@@ -35,15 +36,15 @@ class Fetch:
         self._began = time.monotonic()
         self._finished = False
 
-    def judge_many(self, messages: Sequence[tuple[str | None, bytes]]) -> list[Delivery]:
-        """Takes UIDs and prefixes. Leaves no trace, so it may be called before the client asks."""
-        shared, now = self._deliveries, self._deliveries.clock()
-        arrivals = [
+    async def judge(self, messages: Iterable[tuple[str | None, bytes]]) -> list[Delivery]:
+        """Takes UIDs and prefixes, and judges the first and as many more as fit in a batch.
+
+        It leaves no trace, so it may be called before the client asks.
+        """
+        now = self._deliveries.clock()
+        return await self._deliveries.batcher.judge(
             Arrival(message_id(self._identity, uid, prefix), self._mailbox, now, prefix)
             for uid, prefix in messages
-        ]
-        return judged_once(
-            shared.classifier.judge, arrivals, shared.database, self._recorder.waiting
         )
 
     def stamp(self, delivery: Delivery) -> Stamp:
@@ -78,8 +79,12 @@ class Deliveries(Reporting):
         self.classifier = classifier
         self.recorder = recorder
         self.database = home.database
+        self.batcher = Batcher(self._judged)
         self._on_record: dict[str, bool] = {}  # whether each server was safe at its last login
         self._caught_out: set[str] = set()  # in case the database cannot record that
+
+    def _judged(self, arrivals: list[Arrival]) -> list[Delivery]:
+        return judged_once(self.classifier.judge, arrivals, self.database, self.recorder.waiting)
 
     async def refresh(self) -> None:
         """Take up edits to the configuration, and new training."""

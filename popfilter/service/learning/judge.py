@@ -1,6 +1,7 @@
 """Gives a message its verdict: by magnet if one fits, and otherwise by the engine."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import repeat
 
 from popfilter.addresses import canonical
 from popfilter.config import Classifier
@@ -33,11 +34,13 @@ class Judge:
         self._magnets = MagnetMatcher(magnets, buckets)
 
     def verdict(self, extract: Extract, account: str = "") -> Verdict:
-        return self.verdicts([extract], account)[0]
+        return self.verdicts([extract], [account])[0]
 
-    def verdicts(self, extracts: Sequence[Extract], account: str = "") -> list[Verdict]:
-        """Of mail to one account, or to none."""
-        rulings = [self._ruling(extract, account) for extract in extracts]
+    def verdicts(
+        self, extracts: Sequence[Extract], accounts: list[str] | None = None
+    ) -> list[Verdict]:
+        """`accounts` has the one that each message came to, if they came to any."""
+        rulings = list(map(self._ruling, extracts, accounts or repeat("")))
         rest = [e for e, ruling in zip(extracts, rulings, strict=True) if ruling is None]
         judged = (
             it

@@ -120,6 +120,6 @@ async def held_out_verdicts(
     for fold in range(min(folds, len(texts))):
         held_out = list(texts[fold::folds])
         judge = await judge_without(home, [text.key for text in held_out])
-        found = judge.verdicts(held_out, account.mailbox)
+        found = judge.verdicts(held_out, [account.mailbox] * len(held_out))
         verdicts.update(zip(range(fold, len(texts), folds), found, strict=True))
     return [verdicts[number] for number in range(len(texts))]
