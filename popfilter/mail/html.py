@@ -16,7 +16,7 @@ MOST_TAGS = 12_000
 # It also repeats an open tag in each later paragraph, with attributes of any length.
 _MOST_TARGETS, _MOST_STYLES, _ATTRIBUTE_READ = 1000, 4000, 1000
 
-_NOT_TEXT = ("title", "style", "script", "template", "iframe", "noembed", "noframes", "xml")
+_NOT_TEXT = "title,style,script,template,iframe,noembed,noframes,xml"
 _TARGETS = {"a": "href", "area": "href", "img": "src", "form": "action"}
 _LATER_CELLS = ":is(td,th) ~ :is(td,th)"
 # `to_text` would run a table's lines together, and those within an inline element. So it is given
@@ -50,7 +50,7 @@ class Page(Struct):
 
 
 def read_html(html: str) -> Page:
-    page, sheet = Page(), ""
+    page = Page()
     if len(html) > MOST_TAGS * 3 and html.count("<") > MOST_TAGS:
         page.partial = True
         html = "<".join(html.split("<", MOST_TAGS)[:-1])
@@ -67,9 +67,8 @@ def read_html(html: str) -> Page:
     cells = document.select(_LATER_CELLS)
     for element in list(document.iter_elements(_BLOCKS)):
         element.tag = "div"
-    for element in list(document.iter_elements(_NOT_TEXT)):
-        sheet += element.text if element.tag == "style" else ""
-        element.extract()
+    sheet = "".join([element.text for element in document.iter_elements("style")])
+    document.remove(_NOT_TEXT)
     hidden = [*_hidden_by_attributes(document), *_hidden_by_rules(document, sheet)]
     for element in hidden:
         element.extract()

@@ -42,11 +42,7 @@ class Judge:
         """`accounts` has the one that each message came to, if they came to any."""
         rulings = list(map(self._ruling, extracts, accounts or repeat("")))
         rest = [e for e, ruling in zip(extracts, rulings, strict=True) if ruling is None]
-        judged = (
-            it
-            for start in range(0, len(rest), _AT_ONCE)
-            for it in self._judgements(rest[start : start + _AT_ONCE])
-        )
+        judged = iter(self._judgements(rest))
         return [ruling or next(judged).verdict for ruling in rulings]
 
     def _ruling(self, extract: Extract, account: str) -> Verdict | None:
@@ -65,10 +61,14 @@ class Judge:
         return self._judgements([extract])[0]
 
     def _judgements(self, extracts: Sequence[Extract]) -> list[Judgement]:
-        batch = features_of(self.model.engine, extracts)
-        written_to = list(map(self._written_to, extracts)) if self._correspondents else []
-        assessed = self.model.assess(batch, self.buckets, written_to)
-        return [judgement(it, self.buckets, self.config) for it in assessed]
+        parts = [extracts[start : start + _AT_ONCE] for start in range(0, len(extracts), _AT_ONCE)]
+        # All features come first, so that the model's table then stays in the processor's cache.
+        batches = [features_of(self.model.engine, part) for part in parts]
+        found = []
+        for part, batch in zip(parts, batches, strict=True):
+            written_to = list(map(self._written_to, part)) if self._correspondents else []
+            found += self.model.assess(batch, self.buckets, written_to)
+        return [judgement(it, self.buckets, self.config) for it in found]
 
     def _written_to(self, extract: Extract) -> bool:
         return canonical(sender_address(extract.sender)) in self._correspondents
