@@ -1,5 +1,7 @@
 """The reply to LIST or UIDL, kept as it came: parsing 50,000 lines to use one would be slow."""
 
+from popfilter.scanning import find
+
 MAX_LISTING = 16 * 1024 * 1024
 
 
@@ -17,10 +19,10 @@ class Listing:
         """What the server said of that message: its size or its UID."""
         data, key = self._data, b"\n%d " % number
         if number >= self._number:
-            start = data.find(key, self._position)
+            start = find(data, key, self._position)
         else:
             start = data.rfind(key, 0, self._position)
-        if start < 0 and (start := data.find(key)) < 0:
+        if start < 0 and (start := find(data, key)) < 0:
             return None
         self._number, self._position = number, start
         return data[start + len(key) : data.find(b"\n", start + 1)].strip()

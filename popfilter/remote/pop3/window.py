@@ -132,7 +132,9 @@ class Window:
         room = min(_GROWTH * self._link.received, MAX_WINDOW_BYTES) - sum(it.size for it in held)
         depth = 4 * _UNNOTICED + _DEPTH * self._link.round_trip - sum(it.seconds for it in held)
         passed = 0  # messages in a row that get no copy; a long run of them is weighed again later
-        for ahead in range(max(self._next, number), number + length):
+        # Looking for a number past the last would search the whole listing.
+        end = min(number + length, (self._mailbox.count or number + length) + 1)
+        for ahead in range(max(self._next, number), end):
             size = self._size(ahead)
             seconds = max(self._link.seconds_for(size), self._link.delay) if size else math.inf
             if size and size <= MAX_COPY and seconds < self._saving:
