@@ -126,8 +126,9 @@ class Reader:
         return twin
 
     @property
-    def pending(self) -> bool:
-        return bool(self._buffer)
+    def pending(self) -> int:
+        """How many bytes it holds."""
+        return len(self._buffer)
 
     def line(self) -> bytes | None:
         """The next line without its line end, or None when that needs more bytes."""

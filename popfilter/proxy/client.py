@@ -3,12 +3,14 @@
 import asyncio
 import ssl
 from collections.abc import Iterator
+from contextlib import suppress
 
 from popfilter import pop3
 
 LOGIN_SECONDS = 180.0  # the user may be typing a password
 IDLE_SECONDS = 600.0  # the least that RFC 1939 allows
 _HANDSHAKE_SECONDS = 30.0
+_MOST_AHEAD = 16 * 1024  # bytes of commands
 
 
 class ClientGoneError(Exception):
@@ -54,6 +56,14 @@ class Client:
     def pipelined(self) -> Iterator[tuple[str, bytes]]:
         """The commands that have come already, and that `command` will give next."""
         return map(pop3.split_command, self._reader.lines_ahead() if self._reader.pending else ())
+
+    async def receive_more(self) -> bool:
+        """Waits for `pipelined` to grow. False if it will not; `command` then finds out why."""
+        if self._reader.pending < _MOST_AHEAD:
+            with suppress(OSError):
+                self._reader.feed(data := await self._stream.read(pop3.MAX_COMMAND))
+                return bool(data)
+        return False
 
     async def reply(self, status: bytes) -> None:
         await self.send(pop3.one_line(status))

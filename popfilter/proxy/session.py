@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
 from functools import partial
 
 from popfilter import pop3
-from popfilter.mail.prefix import BODY_LINES
 from popfilter.pop3 import Command
 from popfilter.proxy.authorization import OWN_CAPABILITIES
 from popfilter.proxy.client import IDLE_SECONDS, Client
+from popfilter.proxy.pipelining import Pipelining
 from popfilter.proxy.retrieval import Retriever
 from popfilter.remote.errors import ServerError
 from popfilter.remote.pop3.login import Login
@@ -37,6 +36,7 @@ class Session:
         self._deliveries = deliveries
         self._fetch = deliveries.begin(login.account)
         self._retriever = Retriever(client, self._ask, self._fetch)
+        self._pipelining = Pipelining(client, login.mailbox)
         self._broken_off, self._key = broken_off, (login.account.mailbox, login.account.port)
         self._marked = False  # whether this session has put its mailbox in `broken_off`
         keep = partial(deliveries.keep_true_copy, login.account)
@@ -97,8 +97,15 @@ class Session:
             await self._client.reply(pop3.error(str(error)))
             return True
         log.debug("from the client: %s", command)
-        if not self._mailbox.pipeline.sent_early and _passes_unchanged(command):
-            await self._pass_on_pipelined([command, *_run_of(self._client.pipelined())])
+        # A client that hides its own round trips needs no copies. A mere pair hides few.
+        await self._pipelining.begin(command, fewest=3 if self._read_ahead else 2)
+        if self._pipelining.in_use:
+            self._read_ahead = None
+        async with self._pipelining.answering():
+            await self._answer(command)
+        return command.verb != "QUIT"
+
+    async def _answer(self, command: Command) -> None:
         if command.verb in ("RETR", "TOP"):
             await self._retriever.deliver(command)
             source = self._read_ahead.window if self._read_ahead else self._mailbox
@@ -107,13 +114,6 @@ class Session:
             await self._capabilities()
         else:
             await self._relay(command)
-        return command.verb != "QUIT"
-
-    async def _pass_on_pipelined(self, commands: list[Command]) -> None:
-        """A client that hides its own round trips needs no copies. A mere pair hides few."""
-        fewest = 3 if self._read_ahead else 2
-        if len(commands) >= fewest and await self._mailbox.send_early(commands):
-            self._read_ahead = None
 
     async def _ask(self, command: Command) -> Reply:
         # Another session may just have caught this server out.
@@ -142,19 +142,3 @@ class Session:
             offered = {name: name.encode() for name in await self._mailbox.probe_capabilities()}
         lines = [*OWN_CAPABILITIES.values(), *(offered[it] for it in offered if it in _HONOURED)]
         await self._client.send(pop3.capability_list(lines))
-
-
-def _passes_unchanged(command: Command) -> bool:
-    """QUIT does not, as it must wait until the mail has left us. Nor does a short TOP."""
-    return command.number is not None and (command.lines is None or command.lines >= BODY_LINES)
-
-
-def _run_of(pipelined: Iterable[tuple[str, bytes]]) -> Iterator[Command]:
-    for verb, argument in pipelined:
-        try:
-            command = pop3.parse_command(verb, argument)
-        except pop3.ProtocolError:
-            return
-        if not _passes_unchanged(command):
-            return
-        yield command

@@ -5,13 +5,15 @@ import struct
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from random import Random
 
 import pytest
 
 from popfilter.proxy import session
 from popfilter.service.learning.judge import Judge
-from tests.support.pop3_client import without_our_fields
-from tests.support.pop3_server import FULL, HangUp, Pop3Server, Stall, letter, stuffed
+from tests.support.pop3_client import Pop3Client, without_our_fields
+from tests.support.pop3_server import FULL, HangUp, Pop3Server, Pop3Session, Stall, letter, stuffed
 from tests.support.threaded import eventually
 
 LETTERS = [letter(number) for number in range(1, 6)]
@@ -65,6 +67,63 @@ def test_pipelined_messages_that_arrive_together_are_judged_together(proxy, monk
     assert [without_our_fields(reply.data) for reply in replies if reply.data] == LETTERS
     assert sizes == [1, 4]
     eventually(lambda: [it.prefix for it in proxy.recorded] == LETTERS)
+
+
+def test_commands_that_come_later_join_a_run_that_is_under_way(proxy):
+    class Slow(Pop3Server):
+        """Answers the first RETR only when it has heard the last."""
+
+        def serve(self, connection):
+            session, held = Pop3Session(self), b""
+            connection.sendall(b"+OK\r\n")
+            with connection, connection.makefile("rb") as lines:
+                for line in (raw.decode().strip() for raw in lines):
+                    self.commands.append(line)
+                    held += session.answer(line)
+                    if line == "RETR 5" or not line.startswith("RETR"):
+                        connection.sendall(held)
+                        held = b""
+
+    with Slow(LETTERS) as server, proxy.logged_in(server) as client:
+        client.send("RETR 1", "RETR 2", "RETR 3")
+        eventually(lambda: "RETR 3" in server.commands)
+        client.socket.sendall(b"RETR 4\r\nRE")
+        eventually(lambda: "RETR 4" in server.commands)
+        client.socket.sendall(b"TR 5\r\nQUIT\r\nDELE 1\r\n")
+        replies = [client.read("RETR") for _ in LETTERS]
+        assert client.read().ok
+    assert [without_our_fields(reply.data) for reply in replies] == LETTERS
+    assert server.commands[-6:] == [*(f"RETR {n}" for n in range(1, 6)), "QUIT"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_however_pipelined_commands_trickle_in_the_replies_are_those_of_the_server(proxy, seed):
+    def dialogue(client):
+        with client:
+            client.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for start, end in pairwise([0, *cuts, len(wire)]):
+                client.socket.sendall(wire[start:end])
+                time.sleep(0.002)
+            return [client.read(line) for line in commands]
+
+    def slowly(*_):
+        time.sleep(0.002)
+
+    random = Random(seed)
+    forms = [*["RETR {}"] * 4, "DELE {}", "LIST {}", "UIDL {}", "TOP {} 1", "RSET", "UIDL", "X"]
+    commands = [random.choice(forms).format(random.randint(1, 6)) for _ in range(40)]
+    commands = ["LIST 1", "LIST 2", "LIST 3", *commands, "QUIT"]
+    wire = "".join(f"{line}\r\n" for line in commands).encode()
+    cuts = sorted(random.sample(range(30, len(wire)), 15))
+    with Pop3Server(LETTERS) as direct, Pop3Server(LETTERS, script=slowly) as server:
+        expected = dialogue(Pop3Client(direct.port).log_in("ann"))
+        replies = dialogue(proxy.logged_in(server))
+    for line, reply, true in zip(commands, replies, expected, strict=True):
+        is_message = reply.ok and line.startswith(("RETR", "TOP"))
+        data = without_our_fields(reply.data) if is_message else reply.data
+        assert (reply.ok, data) == (true.ok, true.data)
+    assert server.messages == direct.messages
+    assert server.sent("RETR", "DELE", "RSET") == direct.sent("RETR", "DELE", "RSET")
 
 
 def test_a_server_that_does_not_pipeline_gets_one_command_at_a_time(proxy):

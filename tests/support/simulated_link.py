@@ -147,6 +147,9 @@ class _Client:
     def pipelined(self):
         return (pop3.split_command(line.encode()) for line in self.run())
 
+    async def receive_more(self):
+        return False
+
     async def reply(self, status):
         await self.send(status + pop3.CRLF)
 

@@ -49,7 +49,7 @@ class Connection:
         return self._stream.encrypted
 
     async def start_tls(self, context: ssl.SSLContext) -> None:
-        await self._stream.start_tls(context, self._timeout, unread=self._reader.pending)
+        await self._stream.start_tls(context, self._timeout, unread=self._reader.pending > 0)
 
     def allow_overrun(self) -> None:
         """If the last reply goes on for more lines, the next `status` puts them in `overrun`."""

@@ -64,10 +64,22 @@ class Mailbox:
         await self.learn_capabilities()
         if "PIPELINING" not in self.capabilities:
             return False
-        if any(command.verb in ("RETR", "TOP") for command in commands):
+        if self._lacks_uids_for(commands):
             self.ask_for_listing("UIDL")
         self.pipeline.send_early(commands)
         return True
+
+    def send_more(self, commands: Sequence[Command]) -> int:
+        """Adds to what `send_early` began, unless one of ours must come first. Says how many."""
+        if self._lacks_uids_for(commands):
+            return 0
+        self.pipeline.send_early(commands)
+        self.pipeline.flush()
+        return len(commands)
+
+    def _lacks_uids_for(self, commands: Sequence[Command]) -> bool:
+        retrieves = any(command.verb in ("RETR", "TOP") for command in commands)
+        return retrieves and "UIDL" not in self._listings_asked
 
     def upcoming(self) -> Iterator[Whole]:
         """Between two replies: the messages that were asked for early, as far as they are here."""
