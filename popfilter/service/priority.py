@@ -1,14 +1,12 @@
-"""The priority of background processes."""
+"""The priority of processes that work for another."""
 
 import contextlib
 import os
 import sys
 
-_NICENESS = 10
 
-
-def give_way() -> None:
-    """This process runs when others leave a core free, and only slowly otherwise."""
+def give_way(niceness: int) -> None:
+    """Where cores are short, each three steps about halve this process's share."""
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
-            os.nice(_NICENESS)
+            os.nice(niceness)

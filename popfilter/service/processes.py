@@ -27,6 +27,8 @@ from popfilter.service.priority import give_way
 T = TypeVar("T")
 Progress = Callable[[Any], None]
 
+_NICENESS = 10
+
 
 @overload
 async def in_process(
@@ -123,7 +125,7 @@ class _Parent(queue.Queue[logging.LogRecord]):
 
 def _serve(parent: _Parent) -> None:
     logging.basicConfig(format="%(message)s", handlers=[QueueHandler(parent)])
-    give_way()
+    give_way(_NICENESS)
     try:
         call, with_progress = parent.request()
         threading.Thread(target=parent.exit_when_gone, daemon=True).start()

@@ -15,6 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_PROCESSES = 4
+_NICENESS = 3
 _AHEAD = 24  # items, so that the workers go on while the parent stores and learns a transaction
 
 
@@ -74,7 +75,7 @@ class _Worker:
     @staticmethod
     def start(job: Callable[[Any], Any]) -> None:
         _Worker.job = job
-        give_way()  # to the parent, whose work on the results no other core can take over
+        give_way(_NICENESS)  # to the parent, whose part no other core can take over
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
         threading.Thread(target=_Worker.end_with_parent, daemon=True).start()
 
