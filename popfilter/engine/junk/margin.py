@@ -56,10 +56,11 @@ ROLES = {
 _LENGTHS, _SAYS, _IN_TEXT = np.array([ROLES[group] for group in Group]).T
 _LENGTHS /= math.hypot(*_LENGTHS)
 _VIEWS = np.array([1 - _IN_TEXT, _IN_TEXT])  # which groups the header has, and which the text
+_REACHES = _VIEWS * _LENGTHS**2
 _MOST_COUNTED = np.iinfo(np.uint16).max
 
 
-class _Reading(NamedTuple):
+class _Reading(Struct, frozen=True):
     """A batch against the table as it is now."""
 
     # These have a value for each feature.
@@ -135,7 +136,7 @@ class Margin(Struct, dict=True):
         it = self._read(example.features.keys, np.array([example.features.edges]))
         side, bayes = (1 if junk else -1), float(it.bayes.sum())
         margins = (_VIEWS * it.margins).sum(axis=1).tolist()
-        reaches = (_VIEWS * (_LENGTHS**2 * (it.sizes > 0))).sum(axis=1).tolist()
+        reaches = (_REACHES * (it.sizes > 0)).sum(axis=1).tolist()
         if example.weight < 1 and not junk and sum(margins) + bayes > DOUBT and self._may_doubt():
             return False
         gap = 1 - side * bayes
@@ -183,8 +184,8 @@ class Margin(Struct, dict=True):
         sizes = edges[:, 1:] - starts
         sums = np.add.reduceat(terms, starts.ravel(), axis=1).astype(np.float64)
         ratio, strength, square, product = sums.reshape(4, *sizes.shape)
-        lengths = np.where(sizes, _LENGTHS, 0) / np.sqrt(square + 1)
-        says = np.where(sizes, _SAYS, 0)
+        present = sizes > 0
+        lengths, says = _LENGTHS * present / np.sqrt(square + 1), _SAYS * present
         says *= BAYES / ((strength + 3) * (says.sum(axis=1, keepdims=True) + 1e-9))
         return _Reading(
             rows, ratios, scales, learned, sizes, lengths, says, product * lengths, ratio * says
