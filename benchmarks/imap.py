@@ -62,13 +62,18 @@ def cpu_seconds():
     return sum(os.times()[2:4])
 
 
-def first_pass(index, folder, count=10_000, rounds=3):
+def first_pass(index, folder):
+    for count in (1000, 10_000):
+        _first_pass(index, folder, count)
+
+
+def _first_pass(index, folder, count, rounds=3):
     times = {"sort": [], "train": []}
     with Dovecot(imap=SPECIAL_FOLDERS) as dovecot, Relay(dovecot.imap_port, ROUND_TRIP) as relay:
         for number in range(rounds):
             with mailbox(dovecot, sample(index, count)) as user:
                 maildir = dovecot.folder / "mail" / user.name
-                sorter, trainer = (Popfilter(folder / f"{it}{number}") for it in times)
+                sorter, trainer = (Popfilter(folder / f"{it}{count}-{number}") for it in times)
                 configure(Settings(sorter.data_dir), user, port=relay.port)
                 before = cpu_seconds()
                 seconds, done = timed(sorter.run, "sort")
