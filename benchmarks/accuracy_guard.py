@@ -27,11 +27,11 @@ def measures(mail):
     full = evaluation.evaluate(mail, PLAIN, "full")
     yield "1-ROCA", summary(full).one_minus_roca, 0.045
     missed, struck = missed_and_struck(full[WARM_UP:])
-    yield "spam missed with every label", missed, 0.05
+    yield "spam missed with every label", missed, 0.045
     yield "ham struck with every label", struck, 0.003
 
     corrected = evaluation.evaluate(mail, PLAIN, "corrections")[WARM_UP:]
-    yield "corrections", summary(corrected).figures.corrections, 110
+    yield "corrections", summary(corrected).figures.corrections, 100
 
     (fortnight,) = habits.play("files-spam", mail, Classifier(), 8).values()
     missed, struck = missed_and_struck(fortnight)
