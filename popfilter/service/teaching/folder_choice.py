@@ -11,10 +11,12 @@ from popfilter.models import Bucket, PopfilterError
 from popfilter.service.teaching.buckets import named
 from popfilter.special_folders import FolderRole, bucket_name
 
-_DISCARDED = (FolderRole.JUNK, FolderRole.TRASH)
-_NEVER_LEARNED = (FolderRole.TRASH, FolderRole.SENT, FolderRole.DRAFTS, FolderRole.NOT_MAIL)
-_UNSORTED = (FolderRole.INBOX, FolderRole.ARCHIVE, FolderRole.ALL, FolderRole.VIEW)
-_NEVER_JUNK = (*_UNSORTED, FolderRole.SENT, FolderRole.DRAFTS)
+_Roles = frozenset[FolderRole | None]
+
+_DISCARDED = _Roles({FolderRole.JUNK, FolderRole.TRASH})
+_NEVER_LEARNED = _Roles({FolderRole.TRASH, FolderRole.SENT, FolderRole.DRAFTS, FolderRole.NOT_MAIL})
+_UNSORTED = _Roles({FolderRole.INBOX, FolderRole.ARCHIVE, FolderRole.ALL, FolderRole.VIEW})
+_NEVER_JUNK = _UNSORTED | {FolderRole.SENT, FolderRole.DRAFTS}
 
 
 class Target(Struct, frozen=True):
@@ -29,33 +31,33 @@ class OneBucket(Struct, frozen=True):
     """Everything goes into one bucket, except for folders that plainly hold something else."""
 
     target: Target
-    everything: bool = False
-    has_junk_folder: bool = False
-    named_alike: bool = True  # unlike a list that names Junk or Trash along with the rest
-    whole_mailbox: bool = False  # as Mail/* names it, which is to be taken like Mail
+    # The roles that are left out: of folders that the user named, that were found, and of labels.
+    named: _Roles = frozenset()
+    found: _Roles = frozenset()
+    labels: _Roles = frozenset()
 
     @classmethod
     def among(cls, files: Collection[File], target: Target, everything: bool) -> "OneBucket":
+        if everything:
+            return cls(target)
         folders = {file.folder(one_message=True) for file in files}
         roles = {it.role for it in folders if it.named}
-        whole = FolderRole.JUNK in roles and not roles.isdisjoint(_NEVER_JUNK)
-        has_junk_folder = any(it.role is FolderRole.JUNK and not it.named for it in folders)
-        alike = len({role in _DISCARDED for role in roles}) < 2
-        return cls(target, everything, has_junk_folder or whole, alike, whole)
+        whole = FolderRole.JUNK in roles and not roles.isdisjoint(_NEVER_JUNK)  # as with Mail/*
+        if target.junk:
+            # Beside a junk folder, and in Gmail, the other folders are the good mail.
+            beside = whole or any(it.role is FolderRole.JUNK and not it.named for it in folders)
+            labels = frozenset({None, *FolderRole} - {FolderRole.JUNK})
+            found, misfits = labels if beside else _NEVER_LEARNED, _UNSORTED
+        else:
+            found = labels = _NEVER_LEARNED | {FolderRole.JUNK}
+            misfits = _DISCARDED
+        mixed = roles & _DISCARDED and roles - _DISCARDED
+        return cls(target, found if whole else misfits if mixed else frozenset(), found, labels)
 
     def __call__(self, folder: Folder) -> Target | None:
-        return self.target if self.everything or self._fits(folder) else None
-
-    def _fits(self, folder: Folder) -> bool:
-        role, junk = folder.role, self.target.junk
-        if folder.named and (self.named_alike or not folder.levels):
-            return True
-        if folder.named and not self.whole_mailbox:
-            return role not in _UNSORTED if junk else role not in _DISCARDED
-        if role is FolderRole.JUNK:
-            return junk
-        # Beside a junk folder, and in Gmail, the other folders are the good mail.
-        return role not in _NEVER_LEARNED and not (junk and (self.has_junk_folder or folder.label))
+        left_out = self.named if folder.named else self.labels if folder.label else self.found
+        by_itself = folder.named and not folder.levels
+        return self.target if by_itself or folder.role not in left_out else None
 
 
 class Planned(Struct, frozen=True):
