@@ -4,7 +4,7 @@ A call into NumPy costs as much as a thousand bytes, so a whole batch shares eac
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import accumulate, chain, pairwise
 from zlib import crc32
@@ -62,16 +62,15 @@ class Batch(Struct, frozen=True):
     authenticated: list[bool | None]
 
     @classmethod
-    def of(cls, each: Sequence[Features]) -> "Batch":
-        keys = np.concatenate([_GROUP_KEYS[:0], *(it.keys for it in each)])
-        edges = np.array([it.edges for it in each], np.intp).reshape(-1, len(_GROUP_KEYS))
-        edges[1:] += edges[:-1, -1:].cumsum(axis=0)
-        return cls(keys, edges, [it.sender for it in each], [it.authenticated for it in each])
+    def of(cls, each: Iterable[Features]) -> "Batch":
+        return cls.joined(
+            [cls(it.keys, np.array([it.edges]), [it.sender], [it.authenticated]) for it in each]
+        )
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
         if len(batches) < 2:
-            return batches[0] if batches else cls.of([])
+            return batches[0] if batches else _NO_MESSAGES
         offsets = accumulate((len(it.keys) for it in batches), initial=0)
         return cls(
             np.concatenate([it.keys for it in batches]),
@@ -91,6 +90,8 @@ class Batch(Struct, frozen=True):
         keys = [self.keys[start : start + own[-1]].copy() for start, own in places]
         return map(Features, keys, edges, self.senders, self.authenticated)
 
+
+_NO_MESSAGES = Batch(_GROUP_KEYS[:0], np.zeros((0, len(_GROUP_KEYS)), np.intp), [], [])
 
 Spans = list[tuple[int, int]]
 
