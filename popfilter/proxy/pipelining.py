@@ -1,8 +1,8 @@
 """Passes on what a client has pipelined at once, so that its own round trips stay hidden."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from popfilter import pop3
@@ -26,15 +26,14 @@ class Pipelining:
             if self.in_use or len(run) >= fewest:
                 self.in_use = await self._mailbox.send_early(run)
 
-    @asynccontextmanager
-    async def answering(self) -> AsyncIterator[None]:
+    async def during(self, answering: Awaitable[None]) -> None:
         """While a command of a run is being answered, those that come meanwhile join the run."""
         if not (early := len(self._mailbox.pipeline.sent_early)):
-            yield
+            await answering
             return
         following = asyncio.create_task(self._follow(early - 1))
         try:
-            yield
+            await answering
         finally:
             following.cancel()
             await asyncio.wait([following])

@@ -1,8 +1,7 @@
 """Answers RETR and TOP. A message makes one pass: its prefix is judged, and the rest streams."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from itertools import islice
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 from msgspec.structs import replace
 
@@ -13,25 +12,23 @@ from popfilter.mail.splice import Splicer
 from popfilter.models import Delivery
 from popfilter.pop3 import Command
 from popfilter.proxy.client import Client
-from popfilter.remote.pop3.pipeline import Reply, Whole
-from popfilter.service.delivery.batching import MOST_MESSAGES
+from popfilter.proxy.judging_ahead import JudgingAhead
+from popfilter.remote.pop3.pipeline import Reply
 from popfilter.service.delivery.fetch import Fetch
 
 FIRST_TOP = 4_800  # lines; of base64, they fill the prefix
 _NEXT_CUT = 32 * 1024
 _SIGN_OF_LIFE_SECONDS = 5.0
-# Large messages are judged one by one, each while the client reads the one before.
-_AHEAD_BYTES = 112 * 1024
 
 
 class Retriever:
     def __init__(
         self, client: Client, ask: Callable[[Command], Awaitable[Reply]], fetch: Fetch
     ) -> None:
+        self.ahead = JudgingAhead(fetch)
         self._client = client
         self._ask = ask
         self._fetch = fetch
-        self._judged: dict[Whole, Delivery] = {}
 
     async def deliver(self, command: Command) -> None:
         # A short TOP gets a longer one, and never a RETR, which would mark the message as read.
@@ -47,9 +44,10 @@ class Retriever:
             asked = command._replace(lines=BODY_LINES)
             if longer := (await self._ask(asked)).body:
                 opening, prefix = await self._read_opening(body := longer)
-        delivery = None if prefix else self._judged.pop((uid, opening), None)
-        if delivery is None:
-            (delivery,) = await self._fetch.judge([(uid, prefix or _prefix_of_whole(opening))])
+        if prefix:
+            (delivery,) = await self._fetch.judge([self._fetch.arrival(uid, prefix)])
+        else:
+            delivery = await self.ahead.delivery((uid, opening))
         trim = bytes if command.lines is None or asked is command else pop3.Top(command.lines).feed
         # Only a message that passes whole shows the attachments that lie beyond its prefix.
         lister = None
@@ -57,18 +55,6 @@ class Retriever:
             lister = _Lister(command.lines)
         await self._send(delivery, opening, body, trim, lister)
         self._fetch.record(replace(delivery, attachments=lister.close()) if lister else delivery)
-
-    async def judge_ahead(self, upcoming: Iterator[Whole]) -> None:
-        """Judges the next messages in one pass, while the client is busy with the last."""
-        if (first := next(upcoming, None)) is None or first in self._judged:
-            return
-        batch, size = [first], len(first[1])
-        for it in islice(upcoming, MOST_MESSAGES - 1):
-            if (size := size + len(it[1])) > _AHEAD_BYTES:
-                break
-            batch.append(it)
-        judged = await self._fetch.judge((uid, _prefix_of_whole(data)) for uid, data in batch)
-        self._judged = dict(zip(batch, judged, strict=False))
 
     async def _read_opening(self, body: AsyncIterator[bytes]) -> tuple[bytes, bytes | None]:
         """The start of a long message with its prefix, or the whole of a short one with None."""
@@ -130,10 +116,6 @@ class _Lister:
 
     def close(self) -> tuple[str, ...]:
         return self._lister.close() if self._lines is None or self._lines > 0 else ()
-
-
-def _prefix_of_whole(stuffed: bytes) -> bytes:
-    return cut_prefix(pop3.unstuff(stuffed), whole=True) or b""
 
 
 def _may_pass_its_prefix(stuffed: bytes) -> bool:

@@ -101,15 +101,16 @@ class Session:
         await self._pipelining.begin(command, fewest=3 if self._read_ahead else 2)
         if self._pipelining.in_use:
             self._read_ahead = None
-        async with self._pipelining.answering():
-            await self._answer(command)
+        await self._pipelining.during(self._answer(command))
         return command.verb != "QUIT"
 
     async def _answer(self, command: Command) -> None:
         if command.verb in ("RETR", "TOP"):
             await self._retriever.deliver(command)
             source = self._read_ahead.window if self._read_ahead else self._mailbox
-            await self._retriever.judge_ahead(source.upcoming())
+            await self._retriever.ahead.advance(
+                source.upcoming(), in_pause=not self._pipelining.in_use
+            )
         elif command.verb == "CAPA":
             await self._capabilities()
         else:

@@ -54,7 +54,7 @@ async def deliver(services, messages, account=ACCOUNT):
     """One fetch, as the proxy makes it."""
     await services.deliveries.refresh()
     fetch = services.deliveries.begin(account)
-    deliveries, left = [], [("uid", message) for message in messages]
+    deliveries, left = [], [fetch.arrival("uid", message) for message in messages]
     while len(deliveries) < len(left):
         deliveries += await fetch.judge(left[len(deliveries) :])
     for delivery in deliveries:

@@ -63,10 +63,10 @@ class Proxy:
     def _watched(self, fetch):
         judged = {}
 
-        async def judge(messages):
-            deliveries = await fetch.judge(messages := list(messages))
-            judged.update(zip((it.id for it in deliveries), messages, strict=False))
-            return deliveries
+        def arrival(uid, prefix):
+            made = fetch.arrival(uid, prefix)
+            judged[made.id] = uid, prefix
+            return made
 
         def record(delivery):
             uid, prefix = judged[delivery.id]
@@ -78,4 +78,6 @@ class Proxy:
             self.unfinished.discard(fetch)
 
         self.unfinished.add(fetch)
-        return SimpleNamespace(judge=judge, stamp=fetch.stamp, record=record, finish=finish)
+        return SimpleNamespace(
+            arrival=arrival, judge=fetch.judge, stamp=fetch.stamp, record=record, finish=finish
+        )

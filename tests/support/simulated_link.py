@@ -18,6 +18,7 @@ from popfilter.remote.pop3 import link
 from popfilter.remote.pop3.connection import Connection
 from popfilter.remote.pop3.login import Login
 from popfilter.remote.stream import ServerStream
+from popfilter.service.delivery.judging import Arrival
 from tests.support.pop3_server import FULL, Pop3Session
 
 _PACKETS = 64  # that a long reply is cut into, at most
@@ -197,11 +198,12 @@ async def _proxied(connection, client, world):
     async def nothing(*_):
         pass
 
-    async def judge(messages):
-        return [delivery for _ in messages]
+    async def judge(arrivals):
+        return [delivery for _ in arrivals]
 
     delivery = mock.Mock(Delivery, verdict=Verdict(None, 0.5))
     fetch = SimpleNamespace(
+        arrival=lambda _, prefix: Arrival(0, "", 0, prefix),
         judge=judge,
         stamp=lambda _: Stamp(()),
         record=lambda _: None,

@@ -87,7 +87,7 @@ class Mailbox:
             return
         reader = self.connection.unread()
         with suppress(pop3.ProtocolError):
-            for command in self.pipeline.sent_early:
+            for command in list(self.pipeline.sent_early):  # more may join meanwhile
                 if (status := reader.line()) is None:
                     return
                 if command.number is not None and command.multiline and pop3.is_ok(status):

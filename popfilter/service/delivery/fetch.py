@@ -36,16 +36,16 @@ class Fetch:
         self._began = time.monotonic()
         self._finished = False
 
-    async def judge(self, messages: Iterable[tuple[str | None, bytes]]) -> list[Delivery]:
-        """Takes UIDs and prefixes, and judges the first and as many more as fit in a batch.
+    def arrival(self, uid: str | None, prefix: bytes) -> Arrival:
+        number = message_id(self._identity, uid, prefix)
+        return Arrival(number, self._mailbox, self._deliveries.clock(), prefix)
+
+    async def judge(self, arrivals: Iterable[Arrival]) -> list[Delivery]:
+        """The first of them, and as many more as fit in a batch. It takes no more than it judges.
 
         It leaves no trace, so it may be called before the client asks.
         """
-        now = self._deliveries.clock()
-        return await self._deliveries.batcher.judge(
-            Arrival(message_id(self._identity, uid, prefix), self._mailbox, now, prefix)
-            for uid, prefix in messages
-        )
+        return await self._deliveries.batcher.judge(arrivals)
 
     def stamp(self, delivery: Delivery) -> Stamp:
         return stamp(delivery.verdict, delivery.id, self._deliveries.web_url, self._style)

@@ -75,7 +75,7 @@ async def _tag(
     message = await reader.readexactly(size)
     await deliveries.refresh()
     fetch, prefix = deliveries.begin_filter(), cut_prefix(message, whole=True) or message
-    (delivery,) = await fetch.judge([(None, prefix)])
+    (delivery,) = await fetch.judge([fetch.arrival(None, prefix)])
     splicer = Splicer(fetch.stamp(delivery))
     writer.write(handover.framed(splicer.feed(message) + splicer.close()))
     await reader.readexactly(len(handover.DELIVERED))

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from popfilter.mail.extract import extracts
+from popfilter.mail.extract import extract, extracts
 from popfilter.models import Bucket, Delivery, Extract, Method, Verdict
 from popfilter.service.learning.judge import NO_SCORE, Judge
 from popfilter.store import quick_reads
@@ -19,6 +19,14 @@ class Arrival(NamedTuple):
     account: str
     at: float
     prefix: bytes
+    content: Extract | None = None
+
+    def read(self) -> "Arrival":
+        """Does this part of judging early. If it fails, `judged` meets the same fault."""
+        try:
+            return self._replace(content=extract(self.prefix))
+        except Exception:
+            return self
 
     def delivery(self, verdict: Verdict, content: Extract | None = None) -> Delivery:
         return Delivery(self.id, self.account, self.at, verdict, extract=content)
@@ -33,7 +41,8 @@ def warm_up(judge: Judge) -> None:
 def judged(judge: Judge, arrivals: Sequence[Arrival]) -> list[Delivery]:
     contents: list[Extract] = []
     try:
-        contents = extracts([arrival.prefix for arrival in arrivals])
+        unread = iter(extracts([it.prefix for it in arrivals if not it.content]))
+        contents = [it.content or next(unread) for it in arrivals]
         verdicts = judge.verdicts(contents, [arrival.account for arrival in arrivals])
         return list(map(Arrival.delivery, arrivals, verdicts, contents))
     except Exception as error:

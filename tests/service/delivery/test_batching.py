@@ -59,7 +59,7 @@ async def test_a_magnet_keeps_to_its_account_in_a_shared_batch(services):
     await magnets.save(services.home, MagnetField.FROM, "offers.test", SPAM, account=other.mailbox)
     await services.changed()
     fetches = [services.deliveries.begin(account) for account in (ACCOUNT, other)]
-    found = await asyncio.gather(*(fetch.judge([("1", spam(1))]) for fetch in fetches))
+    found = await asyncio.gather(*(it.judge([it.arrival("1", spam(1))]) for it in fetches))
     assert [(it.account, bool(it.verdict.magnet)) for (it,) in found] == [
         (ACCOUNT.mailbox, False),
         (other.mailbox, True),

@@ -82,7 +82,7 @@ async def test_other_content_or_another_account_is_another_message(services):
 
 async def test_judging_ahead_leaves_no_trace(services):
     fetch = services.deliveries.begin(ACCOUNT)
-    await fetch.judge([("1", ham(1))])
+    await fetch.judge([fetch.arrival("1", ham(1))])
     await fetch.finish()
     await services.recorder.close()
     assert (await figures(services)).messages == 0
@@ -92,7 +92,7 @@ async def test_judging_ahead_leaves_no_trace(services):
 
 async def test_an_account_is_on_record_with_its_mail_though_it_never_quits(services):
     fetch = services.deliveries.begin(ACCOUNT)
-    fetch.record(*await fetch.judge([("1", ham(1))]))
+    fetch.record(*await fetch.judge([fetch.arrival("1", ham(1))]))
     await services.recorder.close()
     async with services.home.database.reading() as sql:
         assert [it.mailbox for it in await accounts.statuses(sql)] == [ACCOUNT.mailbox]
