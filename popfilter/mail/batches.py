@@ -6,7 +6,7 @@ be read from its beginning, such as a gzipped mbox, is unpacked by the process t
 
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
 from pathlib import Path
@@ -21,6 +21,9 @@ from popfilter.mail.mailboxes import TOO_LARGE_UNPACKED, File, Remark, unpacked_
 from popfilter.special_folders import FolderRole
 
 BATCH_BYTES = 1 << 20
+# A larger batch costs less to hand over, but the last one leaves the other cores idle for longer.
+_FEWEST_LARGE = 64  # batches
+_LARGEST = 4  # times the usual size
 _BATCH_FILES = 200
 # Not worth a remark when they turn out not to be mail.
 _BOOKKEEPING = re.compile(
@@ -57,21 +60,23 @@ class Findings(Struct):
     remarks: list[Remark] = []
 
 
-def batches(files: Iterable[File], remark: Callable[[Remark], None]) -> Iterator[list[Part]]:
+def batches(files: Collection[File], remark: Callable[[Remark], None]) -> Iterator[list[Part]]:
+    share = sum(file.size for file in files) // _FEWEST_LARGE
+    size = min(max(share, BATCH_BYTES), _LARGEST * BATCH_BYTES)
     waiting: list[Part] = []
     held = 0
-    for part in _parts(files, remark):
-        if waiting and not (part.whole and held < BATCH_BYTES and len(waiting) < _BATCH_FILES):
+    for part in _parts(files, size, remark):
+        if waiting and not (part.whole and held < size and len(waiting) < _BATCH_FILES):
             yield waiting
             waiting, held = [], 0
         waiting.append(part)
         unpacked = sum(map(len, part.messages or ()))
-        held += max(part.size, unpacked) if part.whole else BATCH_BYTES
+        held += max(part.size, unpacked) if part.whole else size
     if waiting:
         yield waiting
 
 
-def _parts(files: Iterable[File], remark: Callable[[Remark], None]) -> Iterator[Part]:
+def _parts(files: Iterable[File], size: int, remark: Callable[[Remark], None]) -> Iterator[Part]:
     for path, group in groupby(files, lambda file: file.path):
         with ExitStack() as stack:
             archive = None
@@ -82,17 +87,17 @@ def _parts(files: Iterable[File], remark: Callable[[Remark], None]) -> Iterator[
                         with archive.open(file.member) as stream:
                             packed = archive.getinfo(file.member).compress_size
                             yield from _unpacked(file, stream, packed)
-                    elif file.single or (0 < file.size <= BATCH_BYTES and path[-3:] != ".gz"):
+                    elif file.single or (0 < file.size <= size and path[-3:] != ".gz"):
                         yield Part(file, file.size)
                     else:
-                        yield from _divided(file)
+                        yield from _divided(file, size)
 
 
-def _divided(file: File) -> Iterator[Part]:
+def _divided(file: File, size: int) -> Iterator[Part]:
     with Path(file.path).open("rb") as stream:
         if file.size and mailfile.is_mbox(stream.peek()):
-            for offset in range(0, file.size, BATCH_BYTES):
-                yield Part(file, min(BATCH_BYTES, file.size - offset), offset, whole=False)
+            for offset in range(0, file.size, size):
+                yield Part(file, min(size, file.size - offset), offset, whole=False)
         else:
             yield from _unpacked(file, stream, file.size)
 

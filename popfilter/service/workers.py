@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 _MAX_PROCESSES = 4
 _NICENESS = 3
-_AHEAD = 24  # items, so that the workers go on while the parent stores and learns a transaction
+_AHEAD = 12  # items, so that the workers go on while the parent stores and learns a transaction
 
 
 def in_pool(

@@ -245,3 +245,12 @@ def test_what_is_not_mail_is_named_and_the_rest_go_on(tmp_path):
         remarks, ["check the path", "readpst", ".eml", "not mail"], strict=True
     ):
         assert advice in remark.sentence
+
+
+def test_much_mail_is_read_whole_in_larger_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_BYTES", 500)
+    messages = [ham(n) for n in range(1000)]
+    lay_out(tmp_path, {"box": mbox(messages)})
+    divided = list(batches.batches(find({tmp_path / "box": "box"}, print), print))
+    assert {part.size for (part,) in divided[:-1]} == {2000}
+    assert [it.start for it in saved(tmp_path / "box")[0]] == [m + b"\r\n" for m in messages]
