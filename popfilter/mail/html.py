@@ -80,9 +80,10 @@ def read_html(html: str) -> Page:
 def _hidden_by_attributes(document: Document) -> list[Element]:
     found, styled = document.select("[hidden]"), document.select("[style]")[:_MOST_STYLES]
     styles = [(element.attr("style") or "")[:_ATTRIBUTE_READ] for element in styled]
-    for element, style in compress(zip(styled, styles, strict=True), map(_hiding, styles)):
+    hidings = list(map(_hiding, styles))
+    for element, hiding in compress(zip(styled, hidings, strict=True), hidings):
         # Layouts set a size of 0 on a box, and another on the boxes within it.
-        if _hiding(style) == "all" or element.select_one(_RESTYLED) is None:
+        if hiding == "all" or element.select_one(_RESTYLED) is None:
             found.append(element)
     return found
 

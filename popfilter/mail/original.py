@@ -50,10 +50,9 @@ class Original(Struct):
 
     def value(self, name: bytes) -> bytes:
         """Of the first field with this name."""
-        try:
-            return self.fields[self.names.index(name)].partition(b":")[2].strip()
-        except ValueError:
+        if name not in self.names:
             return b""
+        return self.fields[self.names.index(name)].partition(b":")[2].strip()
 
     def drop(self, places: list[int]) -> None:
         for place in sorted(places, reverse=True):
