@@ -1,12 +1,15 @@
 """The word counts that stand in for training on the first day."""
 
+from functools import cached_property
+
 import numpy as np
 from msgspec import Struct
 
 from popfilter.engine import bayes
 from popfilter.engine.features.extraction import Batch, Features
+from popfilter.engine.features.tokens import Hashes
 from popfilter.engine.features.vocabulary import word_keys
-from popfilter.engine.results import Scoring
+from popfilter.engine.results import Floats, Scoring
 
 GAIN = 10.0
 LEAN = 1.0
@@ -17,25 +20,28 @@ HAM_MEASURED = 200
 
 
 class Starter:
-    def __init__(self, words: list[str], in_ham: list[int], in_junk: list[int]) -> None:
-        keys, owners = word_keys(words)
-        order = keys.argsort(kind="stable")
-        ham, junk = np.array([in_ham, in_junk], float)[:, owners[order]]
-        # The last key is above any other, and says nothing.
-        self._keys = np.append(keys[order], np.uint32(0xFFFFFFFF))
-        self._ratios = np.append(bayes.log_ratios(junk, junk.sum(), ham, ham.sum()), 0)
+    def __init__(self, data: bytes) -> None:
+        """`data` is `word ham spam` lines, which follow a comment and a blank line."""
+        self._data = data
 
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Starter":
-        """Reads `word ham spam` lines, which follow a comment and a blank line."""
-        cells = data.replace(b"\r", b"").partition(b"\n\n")[2].decode().split()
-        return cls(cells[::3], list(map(int, cells[1::3])), list(map(int, cells[2::3])))
+    @cached_property
+    def _table(self) -> tuple[Hashes, Floats]:
+        """Sorted keys and their log-ratios. A model that is well trained never asks for it."""
+        cells = self._data.replace(b"\r", b"").partition(b"\n\n")[2].decode().split()
+        keys, owners = word_keys(cells[::3])
+        order = keys.argsort(kind="stable")
+        counts = [list(map(int, cells[column::3])) for column in (1, 2)]
+        ham, junk = np.array(counts, float)[:, owners[order]]
+        ratios = bayes.log_ratios(junk, junk.sum(), ham, ham.sum())
+        # The last key is above any other, and says nothing.
+        return np.append(keys[order], np.uint32(0xFFFFFFFF)), np.append(ratios, 0)
 
     def score(self, batch: Batch, *, suspicious: bool) -> Scoring:
         keys, owners = bayes.words_of(batch)
-        places = self._keys.searchsorted(keys)
-        known = self._keys.take(places) == keys
-        weights = bayes.junk_weights(self._ratios.take(places) * known, owners) * GAIN
+        vocabulary, ratios = self._table
+        places = vocabulary.searchsorted(keys)
+        known = vocabulary.take(places) == keys
+        weights = bayes.junk_weights(ratios.take(places) * known, owners) * GAIN
         if suspicious:
             weights += ~known * STRANGE / (np.bincount(owners).take(owners) + 10)
         return Scoring(np.bincount(owners, weights, len(batch)) - LEAN, keys, lambda: weights)

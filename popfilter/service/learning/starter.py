@@ -5,4 +5,4 @@ from popfilter.resources import resource
 
 
 def load_starter() -> Starter:
-    return Starter.from_bytes(resource("engine/junk/starter.txt").read_bytes())
+    return Starter(resource("engine/junk/starter.txt").read_bytes())
