@@ -17,6 +17,7 @@ from popfilter.models import PopfilterError
 from popfilter.proxy.listener import Listener
 from popfilter.service import daemon_file
 from popfilter.service.delivery.handed_over import taking_handovers
+from popfilter.service.memory import share_one_heap
 from popfilter.service.services import Services, open_services
 from popfilter.sorter.watcher import watching
 from popfilter.web.server import serving
@@ -46,6 +47,7 @@ async def running(
     settings.pin_listeners()
     config, options = settings.current, list[str]()
     _allow_descriptors()
+    share_one_heap()
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(daemon_file.claimed(settings))
         wanted = config.web.port if web_port is None else web_port

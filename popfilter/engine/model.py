@@ -117,6 +117,13 @@ class Model:
             it.junk.learn(example, junk, self._starter)
             it.learners[junk].learn(example, column)
 
+    def stop_learning(self) -> None:
+        """Frees what only learning needs. It judges as before, but must not learn or be saved."""
+        if self._it.junk.margin:
+            self._it.junk.margin.stop_learning()
+        for learner in self._it.learners:
+            learner.stop_learning()
+
     def _is_forged(self, message: Features) -> bool:
         reason = self._it.senders.weigh(message)[1]
         return reason is Reason.FORGED and message.authenticated is False

@@ -31,7 +31,8 @@ class SparseCounts(Struct):
             self.waiting = [np.sort(np.concatenate(self.waiting), kind="stable")]
 
     def add_counts(self, keys: Hashes, counts: NDArray[np.uint32], column: int) -> None:
-        self._merge(_cells(keys, column), counts)
+        order = keys.argsort()
+        self._merge(_cells(keys.take(order), column), counts.take(order))
 
     def lookup(self, keys: Hashes, columns: int) -> Counts:
         """A row for each key."""
@@ -45,12 +46,14 @@ class SparseCounts(Struct):
         return self.waiting[0] if len(self.waiting) == 1 else np.sort(np.concatenate(self.waiting))
 
     def _merge(self, cells: Cells, counts: NDArray[np.uint32]) -> None:
-        cells, counts = np.append(self.cells, cells), np.append(self.counts, counts)
-        order = cells.argsort(kind="stable")  # which merges sorted runs in one pass
-        cells = cells.take(order)
+        """`cells` are sorted."""
         firsts = np.append(True, cells[1:] != cells[:-1]).nonzero()[0]
-        self.cells = cells.take(firsts)
-        self.counts = np.add.reduceat(counts.take(order), firsts, dtype=np.uint32)
+        cells, counts = cells.take(firsts), np.add.reduceat(counts, firsts, dtype=np.uint32)
+        places = self.cells.searchsorted(cells)
+        new = places == self.cells.searchsorted(cells, "right")
+        self.counts[places[~new]] += counts[~new]
+        self.cells = np.insert(self.cells, places[new], cells[new])
+        self.counts = np.insert(self.counts, places[new], counts[new])
 
 
 def _cells(keys: Hashes, column: int) -> Cells:

@@ -5,7 +5,6 @@ would keep a helper process alive beside the daemon.
 """
 
 import asyncio
-import ctypes
 import inspect
 import logging
 import os
@@ -70,12 +69,6 @@ async def in_process(
         finally:
             child.kill()
             await asyncio.shield(loop.run_in_executor(thread, child.wait))
-
-
-def release_memory() -> None:
-    """glibc keeps what a large object has freed, unless it is asked to hand that back."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 def _started() -> "subprocess.Popen[bytes]":

@@ -325,3 +325,14 @@ def test_junk_needs_more_proof_the_more_it_outnumbers_good_mail():
 
     assert proof(60, 60) < proof(60, 180) < proof(60, 6000) == proof(3, 6000)
     assert proof(500, 500) == -math.inf < 0 < proof(500, 2000)
+
+
+@both_engines
+def test_a_model_that_stops_learning_is_smaller_and_judges_as_before(engine):
+    examples = run_of(SPAM, 60, 0) + run_of(INBOX, 60, 0) + run_of(WORK, 60, 0)
+    model, stopped = (trained(examples, engine, source=FOLDER) for _ in range(2))
+    stopped.stop_learning()
+    assert scores(stopped) == scores(model)
+    probe = extract(PROBES[-1])
+    assert stopped.explain(probe, BUCKETS) == model.explain(probe, BUCKETS)
+    assert len(dumped(stopped)) < len(dumped(model)) - 2_000_000

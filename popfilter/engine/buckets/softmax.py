@@ -38,6 +38,7 @@ _SQUARES /= _SQUARES.sum()
 _UNIT = 2048  # weights are 16-bit fractions, so that a hundred buckets take 26 MB
 _HEAVIEST = np.iinfo(np.int16).max
 _NEGLIGIBLE = 0.08
+_ROWS_AT_ONCE = 4096
 
 
 def _empty() -> NDArray[np.float32]:
@@ -91,6 +92,9 @@ class Softmax(Struct):
         if (kept := self.samples[column].remove(features)) and kept.counted:
             self._count(kept, column, -1)
 
+    def stop_learning(self) -> None:
+        self.samples, self.in_bucket = [], _empty()
+
     def _room(self) -> int:
         return min(KEPT_A_BUCKET, KEPT // len(self.buckets) + 1)
 
@@ -100,7 +104,7 @@ class Softmax(Struct):
         for sample in self.samples:
             del sample.kept[self._room() :]
         if len(self.buckets) > 2:
-            self.weights = np.pad(self.weights, ((0, 0), (0, 1)))
+            self.weights = _widened(self.weights)
         elif len(self.buckets) == 2:
             self.weights = np.zeros((1 << BITS, 2), np.int16)
             self.in_all, self.in_leader = np.zeros((2, 1 << BITS), np.float32)
@@ -147,6 +151,18 @@ class Softmax(Struct):
             moved = np.rint(weights.take(places) - values * (errors[wrong] * rate))
             weights[places] = np.minimum(np.maximum(moved, -_HEAVIEST), _HEAVIEST)
         return chances
+
+
+def _widened(table: NDArray[np.int16]) -> NDArray[np.int16]:
+    """Adds a column of zeros in place, since a copy would double the largest part of the model."""
+    table = np.require(table, requirements=["OWNDATA"])
+    height, width = table.shape
+    table.resize((height, width + 1), refcheck=False)  # nothing keeps a view of it
+    before = table.reshape(-1)[: height * width].reshape(height, width)
+    for start in reversed(range(0, height, _ROWS_AT_ONCE)):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        table[rows] = np.pad(before[rows], ((0, 0), (0, 1)))
+    return table
 
 
 def softmax(logits: Floats) -> Floats:

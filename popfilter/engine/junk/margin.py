@@ -128,6 +128,10 @@ class Margin(Struct, dict=True):
         if (kept := self.samples[junk].remove(features)) and kept.counted:
             self._count(slots(features.keys, BITS), junk, -1)
 
+    def stop_learning(self) -> None:
+        for sample in self.samples:
+            del sample.kept[PROBES:]
+
     def _samples(self, junk: bool) -> tuple[Sample, Sample]:
         return self.samples[junk], self.samples[not junk]
 

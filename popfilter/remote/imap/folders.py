@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from imapclient import imap_utf7
 from msgspec import Struct
 
 from popfilter.special_folders import FolderRole, role_of_path
@@ -59,11 +58,15 @@ def listed_folders(entries: Sequence[list[Any]]) -> dict[str, ServerFolder]:
 
 
 def encoded(name: str) -> bytes:
+    from imapclient import imap_utf7  # 2 MB, which a daemon with no IMAP account is spared
+
     wire_name: bytes = imap_utf7.encode(name)
     return wire_name
 
 
 def _decoded(wire_name: bytes) -> str:
+    from imapclient import imap_utf7
+
     name = wire_name.decode(errors="replace")
     try:
         decoded: str = imap_utf7.decode(wire_name)

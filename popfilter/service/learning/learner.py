@@ -16,6 +16,7 @@ from popfilter.service.learning import training_set
 from popfilter.service.learning.checkpoints import Checkpoints, waypoints
 from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.training_set import Recipe, TrainingSet
+from popfilter.service.memory import release_memory
 from popfilter.service.workers import in_pool
 from popfilter.store import imported
 from popfilter.store.examples import Step
@@ -52,7 +53,7 @@ class Learner:
     async def finish(self) -> Judge:
         """For a command: learns all that is left, on every core, and saves the result."""
         wanted, model = await self.reach()
-        self.keep(wanted, model)
+        self.keep(wanted)
         return wanted.judge(model)
 
     async def reach(self) -> tuple[TrainingSet, Model]:
@@ -80,14 +81,22 @@ class Learner:
         return await self.resume(wanted) or await self.begin(sql, wanted.recipe)
 
     async def resume(self, wanted: TrainingSet, least: int = 0) -> Model | None:
-        """The furthest model on the way, in memory or on the disk, of at least so many steps."""
-        in_memory = len(self._learned) >= least and self._on_the_way(wanted)
-        if in_memory:
-            least = len(self._learned) + _MAX_UNSAVED_STEPS
+        """The furthest model on the way, in memory or on the disk, of at least so many steps.
+
+        Unless that is the one in memory, that one can from then on only judge.
+        """
+        count = len(self._learned)
+        in_memory = count >= least and self._on_the_way(wanted)
+        if in_memory and not self._checkpoints.usable(wanted, count + _MAX_UNSAVED_STEPS):
+            return self._model
+        if self._model:  # it may be serving while its successor is made
+            self._model.stop_learning()
+            self._model = self._recipe = None
+        release_memory()
         for count in self._checkpoints.usable(wanted, least):
             if model := await asyncio.to_thread(self._checkpoints.load, wanted, count):
                 return self.adopt(model, wanted.recipe, wanted.steps[:count])
-        return self._model if in_memory else None
+        return None
 
     async def begin(self, sql: Sql, recipe: Recipe) -> Model:
         counts, starter = await imported.read(sql), recipe.load_starter()
@@ -129,9 +138,11 @@ class Learner:
         model.train(batch)
         self.adopt(model, wanted.recipe, wanted.steps)
 
-    def keep(self, wanted: TrainingSet, model: Model) -> bool:
+    def keep(self, wanted: TrainingSet) -> bool:
         """Save what was reached, if that spares the next process real work. False if that fails."""
-        count = len(wanted.steps)
+        model, count = self._model, len(wanted.steps)
+        if not (model and self._on_the_way(wanted) and count == len(self._learned)):
+            return False
         worth_it = count > _MAX_UNSAVED_STEPS or wanted.recipe.import_digest
         needed = worth_it and not self._checkpoints.usable(wanted, count - _MAX_UNSAVED_STEPS)
         saved = not needed or self._checkpoints.save(wanted, count, model)

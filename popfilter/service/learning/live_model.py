@@ -17,8 +17,9 @@ from popfilter.service.home import Home, open_home
 from popfilter.service.learning.judge import Judge
 from popfilter.service.learning.learner import FEW_STEPS, Learner, with_training_set
 from popfilter.service.learning.training_set import VERSION, TrainingSet
+from popfilter.service.memory import release_memory
 from popfilter.service.problems import Reporting
-from popfilter.service.processes import in_process, release_memory
+from popfilter.service.processes import in_process
 from popfilter.store import quick_reads
 from popfilter.store.sql import Sql
 
@@ -117,7 +118,6 @@ class LiveClassifier(Reporting):
                 built, unsaved = await in_process(_rebuilt, self._home.settings)
                 if built.recipe.version != VERSION:
                     raise PopfilterError("popfilter has been upgraded; restart it.")
-                release_memory()  # two models are about to be in memory at once
                 async with self._learning:
                     if unsaved:
                         model = Model.load(BytesIO(unsaved), built.recipe.load_starter())
@@ -135,7 +135,7 @@ class LiveClassifier(Reporting):
     async def _keep(self) -> None:
         async with self._learning:
             if self._seen and not self._rebuild:
-                await asyncio.to_thread(self._learner.keep, self._seen, self.judge.model)
+                await asyncio.to_thread(self._learner.keep, self._seen)
         release_memory()
 
 
@@ -151,6 +151,6 @@ async def _rebuilt(settings: Settings) -> tuple[TrainingSet, bytes]:
     async with open_home(settings) as home:
         learner, unsaved = Learner(home, on_every_core=False), BytesIO()
         built, model = await learner.reach()
-        if not learner.keep(built, model):
+        if not learner.keep(built):
             model.dump(unsaved)
     return built, unsaved.getvalue()
