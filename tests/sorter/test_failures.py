@@ -118,3 +118,32 @@ async def test_a_first_pass_that_was_cut_short_goes_on(home, new_user, link):
         await sort(home)
     new_user.deliver([spam(1)])
     assert (await sort(home)).summary() == "40 learned from folders, 1 new, 1 moved to Junk"
+
+
+@pytest.mark.parametrize("kind", ["scripted MOVE"])
+@pytest.mark.parametrize("part", [b"BODY", b"BODY.PEEK[]"])
+async def test_a_message_that_the_server_cannot_read_holds_up_no_other(home, server, user, part):
+    server.unreadable = lambda raw, item: raw == spam(1) and item.startswith(part)
+    user.deliver([spam(1)], "Junk")
+    user.deliver([spam(2)])
+    assert (await sort(home)).summary() == "1 new, 1 moved to Junk"
+
+
+@pytest.mark.parametrize("kind", ["scripted MOVE"])
+@pytest.mark.parametrize("part", [b"BODY", b"BODY.PEEK[]"])
+async def test_nothing_is_passed_over_while_the_server_reads_no_mail(home, server, user, part):
+    server.unreadable = lambda _, item: item.startswith(part)
+    user.deliver([spam(1)], "Junk")
+    user.deliver([spam(2)])
+    with pytest.raises(PopfilterError, match="refused to send mail"):
+        await sort(home)
+    server.unreadable = lambda *_: False
+    assert (await sort(home)).summary() == "1 learned from folders, 1 new, 1 moved to Junk"
+
+
+@pytest.mark.parametrize("kind", ["scripted MOVE"])
+async def test_a_message_is_not_passed_over_for_one_refusal(home, server, user):
+    refusals = iter([True])
+    server.unreadable = lambda *_: next(refusals, False)
+    user.deliver([spam(1)])
+    assert (await sort(home)).summary() == "1 new, 1 moved to Junk"

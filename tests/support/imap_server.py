@@ -66,6 +66,7 @@ class ImapServer(ThreadedServer):
         marks = [("INBOX", ""), *self.marks]
         self.folders = {name: Folder(next(self.numbers), mark) for name, mark in marks}
         self.full = False
+        self.unreadable = lambda raw, item: False  # FETCH leaves such mail out, and ends with NO
         self.refusals = []  # the words with which the next logins are refused
         self.logins = 0
         self.commands = []
@@ -293,7 +294,13 @@ class _Session:
         self.send(" ".join(["* SEARCH", *map(str, found)]))
 
     def do_uid_fetch(self, uid_set, items):
+        refused = False
         for uid, message in self.chosen(uid_set).items():
+            if self.user != b"owner" and any(
+                self.server.unreadable(message.raw, it) for it in items
+            ):
+                refused = True
+                continue
             facts = b'UID %d FLAGS (%b) INTERNALDATE "%b" RFC822.SIZE %d'
             facts %= (uid, b" ".join(message.flags), message.date, len(message.raw))
             if b"X-GM-MSGID" in items:
@@ -306,6 +313,8 @@ class _Session:
                     name = b"BODY[%b]%b" % (section[2], b"<0>" * bool(section[3]))
                     facts += b" %b {%d}\r\n%b" % (name, len(content), content)
             self.send(b"* %d FETCH (%b)" % (self.place(uid), facts))
+        if refused:
+            raise RefusalError("NO Server error while fetching messages")
 
     def do_uid_copy(self, uid_set, name):
         target, found = self.named(name), self.chosen(uid_set)

@@ -5,6 +5,7 @@ It has no bare EXPUNGE and no CLOSE, which would destroy what another client fla
 
 import asyncio
 import contextlib
+import heapq
 import re
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator, Sequence
 from typing import Any
@@ -31,6 +32,7 @@ from popfilter.remote.imap.uids import parse_uids, uid_sets
 
 _STATE_ITEMS = ("UIDVALIDITY", "UIDNEXT", "MESSAGES", "HIGHESTMODSEQ")
 _ALL = re.compile(rb"\bALL ([\d:,]+)", re.IGNORECASE)
+_PROBES = 3  # messages, since one of them may be unreadable too
 
 
 class NewPlace(Struct, frozen=True):
@@ -155,6 +157,21 @@ class ImapSession:
 
         `section` is what follows BODY.PEEK, like "[]<0.1000>".
         """
+        wanted = set(uids)
+        try:
+            async for message in self._fetch(wanted, section):
+                yield message
+        except CommandRefusedError:
+            # If other mail comes, the fault is in these, and waiting for them would never end.
+            others = heapq.nsmallest(_PROBES, (await self.search("UNDELETED"))[0] - wanted)
+            if not [it.uid async for it in self._fetch(others, section)]:
+                raise
+            with contextlib.suppress(CommandRefusedError):  # the trouble may just have passed
+                async for message in self._fetch(wanted, section):
+                    yield message
+
+    async def _fetch(self, uids: Iterable[int], section: str) -> AsyncIterator[Fetched]:
+        """Raises a refusal only if no message came."""
         waiting, refusal = set(uids), None
         asked = len(waiting)
         items = b" ".join(FACTS) + b" X-GM-MSGID" * self.is_gmail
