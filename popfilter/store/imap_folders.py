@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from popfilter.store import imap_messages
 from popfilter.store.sql import Sql, rows, value, values, with_table
 
 DISTRUSTED = -1  # a UIDVALIDITY that no server gives
@@ -75,3 +76,4 @@ async def distrust(sql: Sql) -> None:
     await rows(sql, query, [DISTRUSTED])
     await rows(sql, "UPDATE imap_messages SET target_id = NULL WHERE target_id AND NOT in_flight")
     await rows(sql, "UPDATE imap_messages SET task = NULL WHERE task = 'judge'")
+    await imap_messages.settle_all_labels(sql)

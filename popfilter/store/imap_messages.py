@@ -153,6 +153,12 @@ async def settle_labels(sql: Sql, positions: range) -> None:
     )
 
 
+async def settle_all_labels(sql: Sql) -> None:
+    """A label that damage has taken was not undone by the user, so its loss must move nothing."""
+    query = f"UPDATE imap_messages AS m SET label_position = {_LATEST} WHERE message_id IS NOT NULL"
+    await rows(sql, query)
+
+
 async def history_rows(sql: Sql, ids: Iterable[int]) -> dict[int, tuple[str, int | None, int]]:
     """The account, the present bucket and the label's position of those that the history has."""
     query = f"""SELECT message_id, account, ifnull(label_id, verdict_id), {_LATEST}

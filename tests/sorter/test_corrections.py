@@ -1,5 +1,8 @@
 """The user's moves become labels, and the user's labels become moves."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from popfilter.service.admin import backup
@@ -195,3 +198,14 @@ async def test_a_restored_backup_does_not_undo_later_rescues(home, user, tmp_pat
     user.deliver([spam(2)])
     await sort(home)
     assert (user.where(spam(1)), user.where(spam(2))) == (["INBOX"], ["Junk"])
+
+
+async def test_a_repair_that_loses_a_correction_does_not_undo_the_move(home, user, junked):
+    user.move(junked, "Junk", "INBOX")
+    await sort(home)
+    with closing(sqlite3.connect(home.database.path)) as sql, sql:
+        sql.execute("UPDATE labels SET bucket_id = 'damage' WHERE source = 'correction'")
+    await home.database.despite_damage(home.database.verify)
+    assert await corrections(home) == []
+    await settled(home)
+    assert user.where(junked) == ["INBOX"]
