@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 
 from popfilter.mail.prefix import HEADER_BYTES
 from popfilter.remote.imap.connection import CommandRefusedError
+from popfilter.remote.imap.fetched import DELETED
 from popfilter.remote.imap.folders import FolderState
 from popfilter.service.learning.correspondents import SentAddresses
 from popfilter.sorter.context import Context
@@ -45,7 +46,7 @@ async def seek(context: Context, sought: Collection[bytes]) -> list[Scan]:
     async for folder, uids in _arrivals(context, names, await session.states(names)):
         with contextlib.suppress(CommandRefusedError):
             found = await identified(session, folder, uids[-len(sought) - _OTHER_ARRIVALS :])
-            appeared = [it for it in found if it.identity in sought]
+            appeared = [it for it in found if it.identity in sought and DELETED not in it.flags]
             scans.append(Scan(folder, Look.USUAL, appeared=appeared))
     return scans
 

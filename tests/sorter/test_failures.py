@@ -4,7 +4,7 @@ import pytest
 
 from popfilter.models import PopfilterError
 from tests.support.dovecot import SPECIAL_FOLDERS
-from tests.support.imap_user import FLAGGED
+from tests.support.imap_user import DELETED, FLAGGED
 from tests.support.letters import ham, spam
 from tests.support.sorting import configure, corrections, fill, query, sort, subject
 
@@ -67,6 +67,17 @@ async def test_the_original_stays_if_the_user_has_thrown_our_copy_away(home, use
     user.move(spam(1), "Junk", "Trash")
     await sort(home)
     assert user.where(spam(1)) == ["INBOX", "Trash"]
+
+
+@pytest.mark.parametrize("kind", ["no-move"])
+async def test_a_copy_that_is_flagged_as_deleted_is_not_waited_for(home, user, link):
+    user.client.create_folder("Family")
+    await interrupted(home, user, link, b"UID COPY", True)
+    user.move(spam(1), "Junk", "Family")
+    user.flag(spam(1), "Family", DELETED)
+    user.deliver([spam(2)])
+    await sort(home)
+    assert (user.where(spam(1)), user.where(spam(2))) == (["Family", "INBOX"], ["Junk"])
 
 
 @pytest.mark.parametrize("kind", ["scripted UIDPLUS"])
