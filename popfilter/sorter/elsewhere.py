@@ -3,6 +3,8 @@
 import contextlib
 from collections.abc import AsyncIterator, Collection, Mapping
 
+from msgspec.structs import replace
+
 from popfilter.mail.prefix import HEADER_BYTES
 from popfilter.remote.imap.connection import CommandRefusedError
 from popfilter.remote.imap.fetched import DELETED
@@ -40,9 +42,7 @@ async def read_sent(context: Context, names: list[str], states: Mapping[str, Fol
 async def seek(context: Context, sought: Collection[bytes]) -> list[Scan]:
     """Finds these identities among what has lately come to other folders than Trash and Sent."""
     session, scans = context.session, []
-    # Gmail's All Mail lacks what is in Spam, and is where archiving puts it.
-    roles = [None, FolderRole.ARCHIVE, FolderRole.JUNK, *[FolderRole.ALL] * session.is_gmail]
-    names = unwatched(context, roles)
+    names = _destinations(context)
     async for folder, uids in _arrivals(context, names, await session.states(names)):
         with contextlib.suppress(CommandRefusedError):
             found = await identified(session, folder, uids[-len(sought) - _OTHER_ARRIVALS :])
@@ -51,17 +51,40 @@ async def seek(context: Context, sought: Collection[bytes]) -> list[Scan]:
     return scans
 
 
-async def _arrivals(
-    context: Context, names: list[str], states: Mapping[str, FolderState]
-) -> AsyncIterator[tuple[TrackedFolder, list[int]]]:
-    """Opens each folder that has new UIDs. Gives it as it is to be saved, and those UIDs."""
-    session, folders = context.session, context.folder_map.folders
+async def skip_arrivals(context: Context) -> None:
+    """Keeps `seek` from finding what those folders hold now."""
+    states = await context.session.states(_destinations(context))
+    tracked = await _tracked(context, states)
+    folders = [advanced(replace(tracked[name], uidnext=1), it, 0) for name, it in states.items()]
+    if changed := {it.id: it for it in folders if it != tracked[it.name]}:
+        async with context.home.database.writing() as sql:
+            await imap_folders.save(sql, changed.values())
+        context.folder_map.folders.update(changed)
+
+
+def _destinations(context: Context) -> list[str]:
+    # Gmail's All Mail lacks what is in Spam, and is where archiving puts it.
+    all_mail = [FolderRole.ALL] * context.session.is_gmail
+    return unwatched(context, [None, FolderRole.ARCHIVE, FolderRole.JUNK, *all_mail])
+
+
+async def _tracked(context: Context, names: Collection[str]) -> dict[str, TrackedFolder]:
+    """All folders by name, after adding those of these that are new to us."""
+    folders = context.folder_map.folders
     tracked = {folder.name: folder for folder in folders.values()}
     if untracked := [name for name in names if name not in tracked]:
         async with context.home.database.writing() as sql:
             for name in untracked:
                 tracked[name] = folder = await imap_folders.add(sql, context.mailbox, name)
                 folders[folder.id] = folder
+    return tracked
+
+
+async def _arrivals(
+    context: Context, names: list[str], states: Mapping[str, FolderState]
+) -> AsyncIterator[tuple[TrackedFolder, list[int]]]:
+    """Opens each folder that has new UIDs. Gives it as it is to be saved, and those UIDs."""
+    session, tracked = context.session, await _tracked(context, names)
     for name in names:
         folder, state = tracked[name], states.get(name)
         if state and (state.uidvalidity, state.uidnext) == (folder.uidvalidity, folder.uidnext):

@@ -10,7 +10,7 @@ from popfilter.remote.imap.fetched import DELETED
 from popfilter.remote.imap.folders import FolderState
 from popfilter.service.sorting.download import within_limit
 from popfilter.sorter.context import Context
-from popfilter.sorter.elsewhere import seek
+from popfilter.sorter.elsewhere import seek, skip_arrivals
 from popfilter.sorter.reconcile import Double, Outcome, Reconciler
 from popfilter.sorter.scan import Look, Scan, scan_folder, stored_state
 from popfilter.store import imap_folders, imap_messages, left_alone
@@ -36,6 +36,9 @@ async def survey(context: Context, states: Mapping[str, FolderState]) -> None:
     if sought := _sought(context, scans, known):
         found = await seek(context, sought)
         scans |= {scan.folder.id: scan for scan in found}
+    elif any(_has_new_junk(context, scan) for scan in scans.values()):
+        # A copy that lies elsewhere already, as by a rule, is no rescue when the junk is emptied.
+        await skip_arrivals(context)
     now = time.time()
     async with home.database.reading() as sql:
         recent = await imap_messages.user_moves(sql, context.mailbox, now - _AT_ONCE)
@@ -63,6 +66,11 @@ async def _scans(
 
 def _is_quiet(scan: Scan, before: TrackedFolder) -> bool:
     return scan.folder == before and not (scan.gone or scan.appeared or scan.read)
+
+
+def _has_new_junk(context: Context, scan: Scan) -> bool:
+    before = context.folder_map.folders[scan.folder.id]
+    return context.folder_map.is_junk(before.id) and scan.folder.uidnext != before.uidnext
 
 
 async def _concerned(

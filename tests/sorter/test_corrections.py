@@ -96,6 +96,18 @@ async def test_a_rescue_to_any_folder_of_good_mail_is_a_correction(home, user, j
     assert user.where(junked) == ["INBOX"]
 
 
+@every_dovecot
+async def test_emptying_junk_is_no_rescue_though_a_rule_keeps_copies(home, user):
+    user.client.create_folder("Copies")
+    for message, folder in [(spam(1), "INBOX"), (spam(2), "Junk")]:
+        user.deliver([message], folder)
+        user.copy(message, folder, "Copies")
+        await settled(home)
+        user.delete(message, "Junk")
+        await settled(home)
+    assert await corrections(home) == []
+
+
 async def test_a_rescue_by_way_of_trash_is_a_correction(home, user, junked):
     user.move(junked, "Junk", "Trash")
     await sort(home)
