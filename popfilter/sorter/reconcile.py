@@ -70,7 +70,7 @@ class Reconciler:
                 self._vanish(message)
         self._renumber(messages, appeared)
         for message in messages:
-            if message.in_flight and (message.uid or message in self._vanished):
+            if message.in_flight and (self._is_present(message) or message in self._vanished):
                 self._settle_our_move(message, appeared)
         for appearance in appeared:
             if absent := self._likeliest(messages, appearance):

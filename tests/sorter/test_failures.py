@@ -3,10 +3,11 @@
 import pytest
 
 from popfilter.models import PopfilterError
+from popfilter.service.teaching import buckets, labelling
 from tests.support.dovecot import SPECIAL_FOLDERS
 from tests.support.imap_user import DELETED, FLAGGED
-from tests.support.letters import ham, spam
-from tests.support.sorting import configure, corrections, fill, query, sort, subject
+from tests.support.letters import SPAM, ham, spam
+from tests.support.sorting import configure, corrections, fill, history_id, query, sort, subject
 
 CUTS = [("whole", b"UID MOVE"), ("move-alone", b"UID MOVE")] + [
     ("no-move", command) for command in (b"UID COPY", b"UID STORE", b"UID EXPUNGE")
@@ -87,6 +88,35 @@ async def test_a_copy_is_not_removed_for_one_that_has_gone_since_the_scan(home, 
     await sort(home)
     assert not link.armed
     assert user.where(spam(1)) == ["INBOX"]
+
+
+async def interrupted_from_a_bucket_that_goes(home, user, link, command):
+    user.deliver([ham(1)])
+    await sort(home)
+    user.move(ham(1), "INBOX", "Lists")
+    await sort(home)
+    await labelling.label(home, [await history_id(home, ham(1))], SPAM)
+    link.cut(command, done=True)
+    with pytest.raises(PopfilterError, match="closed the connection"):
+        await sort(home)
+    await buckets.delete(home, (await buckets.require_named(home, "lists")).id)
+
+
+@pytest.mark.parametrize(("kind", "command"), CUTS)
+async def test_its_folder_may_lose_its_bucket_before_we_are_back(home, user, link, command):
+    await interrupted_from_a_bucket_that_goes(home, user, link, command)
+    user.deliver([spam(1)])
+    await sort(home)
+    assert ("Junk" in user.where(ham(1)), user.where(spam(1))) == (True, ["Junk"])
+
+
+@pytest.mark.parametrize("kind", ["scripted UIDPLUS"])
+async def test_no_uid_is_trusted_in_a_folder_that_has_lost_its_bucket(home, user, link):
+    await interrupted_from_a_bucket_that_goes(home, user, link, b"UID COPY")
+    user.deliver([ham(2)], "Lists")
+    user.renumber("Lists")
+    await sort(home)
+    assert user.where(ham(2)) == ["Lists"]
 
 
 QUOTA = """
