@@ -9,6 +9,8 @@ MAX_RESPONSE = 64 * 1024 * 1024  # the UIDs of eight million messages
 
 _START = re.compile(rb"(\+|\S+ )(?:(\d{1,10}) )?([^\s(]*) ?")
 _LITERAL = re.compile(rb"\{(\d{1,10})\}$")
+# These end in free text, in which braces mean nothing (RFC 3501, section 9, resp-text).
+_FREE_TEXT = re.compile(rb"\+|\S+ (?:OK|NO|BAD|BYE|PREAUTH) ", re.IGNORECASE)
 _CODE = re.compile(rb"\[([^\s\]]+) ?([^\]]*)\]")
 _TOKEN = re.compile(rb'([()])|("(?:[^"\\]|\\.)*+"?)|((?i:BODY)\[[^\]]*+\]?[^\s()]*+|[^\s()]++)')
 _ESCAPE = re.compile(rb"\\(.)")
@@ -92,7 +94,8 @@ class ResponseReader:
                 return None
             line, self._searched = bytes(buffer[:end]).removesuffix(b"\r"), 0
             del buffer[: end + 1]
-            if line.endswith(b"}") and (literal := _LITERAL.search(line[-12:])):
+            literal = _LITERAL.search(line[-12:]) if line.endswith(b"}") else None
+            if literal and (self._parts or not _FREE_TEXT.match(line)):
                 self._before_literal = line, int(literal[1])
             else:
                 parts, self._parts, self._size = [*self._parts, line], [], len(buffer)

@@ -35,6 +35,12 @@ def test_a_section_is_one_name_and_its_content_may_be_a_string():
     assert fetch.values() == [[b"FLAGS", [], b'BODY[HEADER.FIELDS ("TO" CC)]', b"", b"X", None]]
 
 
+@pytest.mark.parametrize("line", [b"p1 NO No folder x{3}", b"* ok [ALERT] {3}", b"+ go on {3}"])
+def test_words_for_people_announce_no_literal(line):
+    first, second = read(line + b"\r\np2 OK done\r\n")
+    assert (first.text[-3:], second.tag) == (b"{3}", b"p2")
+
+
 def test_a_response_without_end_is_refused(monkeypatch):
     monkeypatch.setattr(responses, "MAX_RESPONSE", 100)
     assert len(read(*[b"* OK still here\r\n"] * 50)) == 50
