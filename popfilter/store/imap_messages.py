@@ -172,9 +172,9 @@ async def labelled_by_user(sql: Sql, keys: Iterable[bytes]) -> set[bytes]:
 
 
 async def user_moves(sql: Sql, mailbox: str, after: float) -> int:
-    query = (
-        f"SELECT count(*) FROM imap_messages WHERE {_IN_MAILBOX} AND moved_by_user AND since > ?"
-    )
+    """For a message that has gone, `since` is when it went, which was no move."""
+    query = f"""SELECT count(uid) FROM imap_messages
+        WHERE {_IN_MAILBOX} AND moved_by_user AND since > ?"""
     return int(await value(sql, query, [mailbox, after]))
 
 

@@ -2,12 +2,17 @@
 
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from popfilter.service.admin import backup
+from popfilter.service.learning.learner import current_judge
+from popfilter.service.sorting.sessions import logged_in
 from popfilter.service.teaching import buckets, labelling
 from popfilter.sorter import reconcile
+from popfilter.sorter.context import PassReport
+from popfilter.sorter.passes import Sorter
 from tests.support.imap_user import DELETED, SEEN
 from tests.support.letters import INBOX, SPAM, ham, spam
 from tests.support.sorting import DOVECOTS, corrections, history_id, query, sort, subject
@@ -183,6 +188,24 @@ async def test_a_mass_move_is_no_correction(home, user, monkeypatch):
         await settled(home)
     assert len(user.contents()["INBOX"]) == 33
     assert await corrections(home) == [(subject(spam(1015)), "inbox")]
+
+
+async def test_deleting_what_was_once_moved_is_no_mass_move(home, user, junked, monkeypatch):
+    for number in range(1000, 1012):
+        user.move(ham(number), "INBOX", "Junk")
+    await sort(home)
+    async with home.database.writing() as sql:
+        await sql.execute("UPDATE imap_messages SET since = since - 3600")
+    for number in range(1000, 1012):
+        user.delete(ham(number), "Junk")
+    await sort(home)
+    monkeypatch.setattr(reconcile, "MASS_MOVE", 10)
+    user.move(junked, "Junk", "INBOX")
+    account = home.settings.current.accounts["home"]
+    sorter = Sorter(home, account, partial(current_judge, home), in_daemon=True)
+    async with logged_in(home.settings, account) as session:
+        await sorter.make_pass(session, PassReport())
+    assert (await corrections(home))[-1] == (subject(junked), "inbox")
 
 
 @pytest.mark.parametrize("kind", ["whole", "scripted MOVE"])
