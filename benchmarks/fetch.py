@@ -152,7 +152,7 @@ def _slower(work, direct, proxied, target):
 
 
 USUAL = {
-    "distant": partial(distant, by_poplib, 25),
+    "distant": partial(distant, by_poplib, 30),
     "fetchmail": partial(distant, by_fetchmail, 10),
     "mpop": partial(distant, by_mpop, None),
     "loopback": loopback,
