@@ -32,6 +32,11 @@ def check_same(tagged, direct):
     assert sorted(map(without_our_fields, tagged)) == sorted(direct), "a message was changed"
 
 
+def by_slow_poplib(*arguments, **options):
+    """It takes 10 ms over each message, as a client does that writes it to a disk."""
+    return by_poplib(*arguments, **options, store=partial(time.sleep, 0.010))
+
+
 def distant(client, target, rig):
     """One slow direct fetch, beside the median of three through the daemon."""
     mail = rig.sample(300)
@@ -153,6 +158,7 @@ def _slower(work, direct, proxied, target):
 
 USUAL = {
     "distant": partial(distant, by_poplib, 30),
+    "slow-client": partial(distant, by_slow_poplib, None),
     "fetchmail": partial(distant, by_fetchmail, 10),
     "mpop": partial(distant, by_mpop, None),
     "loopback": loopback,

@@ -18,7 +18,7 @@ from tests.support.programs import program
 _OVERRUN = re.compile(rb"\0(?<=[^\n]{8000}\0)[^\n]*\n")
 
 
-def by_poplib(port, user, *, ca_file=None, delete=False):
+def by_poplib(port, user, *, ca_file=None, delete=False, store=lambda: None):
     if ca_file:
         context = ssl.create_default_context(cafile=ca_file)
         client = poplib.POP3_SSL("localhost", port, context=context)
@@ -31,6 +31,7 @@ def by_poplib(port, user, *, ca_file=None, delete=False):
         client.pass_("secret")
         for number in range(1, client.stat()[0] + 1):
             messages.append(b"\n".join([*client.retr(number)[1], b""]))
+            store()
             if delete:
                 client.dele(number)
         client.quit()

@@ -52,6 +52,7 @@ class World:
     bytes_per_second: float
     thinking: float = 0.0  # seconds that the server takes for each command
     reading: float = 0.0  # and on top of that for each message
+    pause: float = 0.0  # seconds that the client takes before each command
     vanished: range = range(0)  # as in Dovecot, 20 errors in a row then end the session
     fatal: str = ""  # the server hangs up at a command that begins so
     most_errors: int = 10**9  # in the whole session
@@ -68,7 +69,7 @@ class _Wire:
         server = SimpleNamespace(messages=self.mail, capabilities=FULL, tls=None, seen=set())
         self.session = Pop3Session(server)
         self.server_free = self.link_free = 0.0
-        self.errors = self.errors_in_a_row = 0
+        self.errors = self.errors_in_a_row = self.uid_requests = 0
         self.in_flight, self.closed = deque(), False
 
     def write(self, data):
@@ -77,6 +78,7 @@ class _Wire:
             if self.closed:
                 return
             verb, *numbers = line.split()
+            self.uid_requests += verb == "UIDL"
             retrieves = verb in ("RETR", "TOP")
             arrival = self.loop.time() + world.round_trip / 2
             self.server_free = max(self.server_free, arrival) + world.thinking
@@ -122,13 +124,14 @@ class Outcome:
     seconds: float = 0.0
     longest_silence: float = 0.0
     left: int = 0  # messages on the server
+    uid_requests: int = 0
 
 
 class _Client:
     """Stands where the proxy's `Client` does. One that `pipelines` does so for its messages."""
 
-    def __init__(self, commands, pipelines):
-        self.commands, self.pipelines = deque(commands), pipelines
+    def __init__(self, commands, pipelines, pause):
+        self.commands, self.pipelines, self.pause = deque(commands), pipelines, pause
         self.mid_reply, self.outcome, self.received = False, Outcome(), []
         self.clock = asyncio.get_running_loop().time
         self.heard = self.clock()
@@ -137,7 +140,7 @@ class _Client:
         if not self.commands:
             raise ClientGoneError
         self.received.append(bytearray())
-        await asyncio.sleep(0)
+        await asyncio.sleep(self.pause)
         self.last = self.commands.popleft()
         return pop3.split_command(self.last.encode())
 
@@ -224,9 +227,9 @@ def fetch(world, commands, *, proxied, pipelines=False):
     async def run():
         wire = _Wire(world)
         connection = await _logged_in(wire)
-        client = _Client(commands, pipelines)
+        client = _Client(commands, pipelines, world.pause)
         await (_proxied(connection, client, world) if proxied else _direct(connection, client))
-        client.outcome.left = len(wire.mail)
+        client.outcome.left, client.outcome.uid_requests = len(wire.mail), wire.uid_requests
         return client.outcome
 
     with (

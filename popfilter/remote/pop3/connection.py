@@ -78,11 +78,12 @@ class Connection:
         if log.isEnabledFor(logging.DEBUG):
             log.debug("to %s: %s%s", self.host, self.quote(line), "***" if secret else "")
         self._unsent.append(line + secret + pop3.CRLF)
+        self.link.line_queued()
 
     def flush(self) -> None:
         if self._unsent:
             self._stream.write(b"".join(self._unsent))
-            self.link.sent(len(self._unsent))
+            self.link.flushed()
             self._unsent.clear()
 
     async def ask(self, line: bytes, secret: bytes = b"", *, challenge: bool = False) -> bytes:

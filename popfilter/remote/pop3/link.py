@@ -9,6 +9,12 @@ _HALF_LIFE_BYTES = 512 * 1024
 _HALF_LIFE_SECONDS = 0.5
 
 
+class _Flush:
+    """Lines that go out together. A reply may be awaited before its line has gone."""
+
+    at = math.inf
+
+
 class Link:
     def __init__(self) -> None:
         self.round_trip = math.inf  # of the quickest command so far
@@ -19,8 +25,9 @@ class Link:
         self._message_delays: deque[float] = deque(maxlen=2)
         self._queued_delays: deque[float] = deque(maxlen=2)
         self._queued = False  # whether the next reply waits behind another
-        self._sent: deque[float] = deque()  # when each unanswered line went out
-        self._asked = math.inf  # the same, for the reply that is being read
+        self._gathering = _Flush()
+        self._unanswered: deque[_Flush] = deque()  # of each line
+        self._asked = _Flush()  # of the reply that is being read
         self._began = self._computed = 0.0
 
     def seconds_for(self, size: float) -> float:
@@ -39,28 +46,32 @@ class Link:
         # What the server takes over every command is part of the round trip, and shows only here.
         if self._queued:
             self._queued_delays.append(delay)
-        self._queued = bool(self._sent)
+        self._queued = bool(self._unanswered) and self._unanswered[0] is not self._gathering
 
     def restart(self) -> None:
         """Forgets the speed, since a slow login or STAT says nothing about it."""
         self.received, self._recent_bytes, self._recent_seconds = 0, 0.0, 0.0
 
-    def sent(self, lines: int) -> None:
-        self._sent.extend([perf_counter()] * lines)
+    def line_queued(self) -> None:
+        self._unanswered.append(self._gathering)
+
+    def flushed(self) -> None:
+        self._gathering.at = perf_counter()
+        self._gathering = _Flush()
 
     def next_reply(self) -> None:
-        self._asked = self._sent.popleft() if self._sent else math.inf
+        self._asked = self._unanswered.popleft() if self._unanswered else _Flush()
         self.busy_before_reply = self.busy
 
     def begin_wait(self) -> None:
         self._began, self._computed = perf_counter(), process_time()
 
     def end_wait(self, size: int, *, for_status: bool) -> None:
-        now = perf_counter()
-        if for_status and self._asked < math.inf:
-            self.round_trip = min(self.round_trip, now - self._asked)
+        now, asked = perf_counter(), self._asked.at
+        if for_status and asked < math.inf:
+            self.round_trip = min(self.round_trip, now - asked)
         # Time that we spent on other work is not the link's fault.
-        due = max(self._began, self._asked + self.round_trip)
+        due = max(self._began, asked + self.round_trip)
         seconds = max(now - due - (process_time() - self._computed), 0.0)
         weight = 0.5 ** (size / _HALF_LIFE_BYTES + seconds / _HALF_LIFE_SECONDS)
         self._recent_bytes = self._recent_bytes * weight + size

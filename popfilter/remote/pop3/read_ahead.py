@@ -51,7 +51,10 @@ class ReadAhead:
             reply = await self._delete(command, number)
         elif self._on and verb != "TOP" and (listed := self._mailbox.listed(verb, number)):
             reply = Reply(b"+OK %d %b" % (number, listed))
-        return reply or await self._mailbox.ask(command)
+        reply = reply or await self._mailbox.ask(command)
+        if self._on and number is not None and not pop3.is_ok(reply.status):
+            self.window.end_errors()
+        return reply
 
     async def _retrieve(self, command: Command, number: int) -> Reply | None:
         if self._on is None:
@@ -71,10 +74,7 @@ class ReadAhead:
             self._pipeline.flush()
         copy = await coming
         self._pipeline.check()
-        if not copy:
-            self.window.end_errors()
-            return None
-        if command.lines is not None and command.lines < copy.count(b"\n"):
+        if not copy or (command.lines is not None and command.lines < copy.count(b"\n")):
             return None
         self.window.served()
         if command.verb == "RETR":

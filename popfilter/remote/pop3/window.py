@@ -105,7 +105,7 @@ class Window:
         self._served += 1
 
     def end_errors(self) -> None:
-        """Sends a command that cannot fail, so that our errors do not add to any that follow."""
+        """Sends a command that cannot fail, so that our errors and the client's never add up."""
         self._tops = 0
         self._mailbox.pipeline.later(Command("CAPA"), lambda reply: reply.read(0))
 

@@ -1,8 +1,10 @@
 """Reading ahead never makes a fetch fail, or take a fifth longer than a direct one."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from popfilter.remote.pop3.window import FIRST_WINDOW
 from tests.support.simulated_link import World, fetch
 
 KBIT, MBIT = 1000 / 8, 1_000_000 / 8
@@ -23,8 +25,12 @@ def both(world, commands, **how):
 
 
 def is_soon_enough(proxied, direct, world):
-    """Whether it reads ahead or not, the proxy asks for CAPA and a short UIDL listing."""
-    own = world.round_trip + 2 * world.thinking + 2000 / world.bytes_per_second
+    """Whether it reads ahead or not, the proxy asks for CAPA and the UIDs.
+
+    Only the first batch of copies shows that a server takes time over every command.
+    """
+    commands = 1 + proxied.uid_requests + FIRST_WINDOW
+    own = world.round_trip + commands * world.thinking + 2000 / world.bytes_per_second
     return proxied.seconds <= 1.2 * direct.seconds + own + 0.01
 
 
@@ -41,6 +47,7 @@ def fetches(draw):
         bytes_per_second=draw(st.sampled_from([56, 128, 1000, 10_000, 200_000])) * KBIT,
         thinking=draw(st.sampled_from([0, 0, 0.001, 0.02])),
         reading=draw(st.sampled_from([0, 0, 0.02])),
+        pause=draw(st.sampled_from([0, 0, 0.003, 0.03])),
     )
     first = draw(st.sampled_from([1, 1, count // 2 + 1]))
     numbers = range(first, count + 1, draw(st.sampled_from([1, 1, 1, 3])))
@@ -99,6 +106,15 @@ def test_where_round_trips_are_the_limit_they_are_hidden():
     assert proxied.seconds < direct.seconds / 40
 
 
+@pytest.mark.parametrize("habit", [KEEP, DELETE, FETCHMAIL])
+@pytest.mark.parametrize("pause", [0.002, 0.004, 0.03])
+def test_they_are_hidden_from_a_client_that_takes_time_over_its_mail(habit, pause):
+    world = World([message(6000)] * 300, 0.01, 200 * MBIT, pause=pause)
+    commands = session(habit, range(1, 301))
+    waited = fetch(world, commands, proxied=True).seconds - pause * len(commands)
+    assert waited < 15 * world.round_trip
+
+
 def test_a_server_that_hangs_up_on_a_message_that_nobody_wants_works_from_the_next_try():
     world = World([message(3000)] * 40, 0.04, 100 * MBIT, fatal="TOP 25 ")
     commands = session(KEEP, range(1, 21))
@@ -106,3 +122,10 @@ def test_a_server_that_hangs_up_on_a_message_that_nobody_wants_works_from_the_ne
     assert first.replies != direct.replies
     for _ in range(3):
         assert fetch(world, commands, proxied=True).replies == direct.replies
+
+
+@pytest.mark.parametrize("step", [1, 3])
+def test_our_errors_never_add_to_those_of_a_client_that_asks_for_vanished_mail(step):
+    world = World([message(2000)] * 100, 0.15, 200 * MBIT, vanished=range(2, 42))
+    direct, proxied = both(world, session(KEEP, range(1, 100, step)[:20], ["UIDL"]))
+    assert proxied.replies == direct.replies
