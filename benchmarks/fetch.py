@@ -33,8 +33,8 @@ def check_same(tagged, direct):
 
 
 def by_slow_poplib(*arguments, **options):
-    """It takes 10 ms over each message, as a client does that writes it to a disk."""
-    return by_poplib(*arguments, **options, store=partial(time.sleep, 0.010))
+    """It takes 30 ms over each message, as a client does that writes it to a disk."""
+    return by_poplib(*arguments, **options, store=partial(time.sleep, 0.030))
 
 
 def distant(client, target, rig):
