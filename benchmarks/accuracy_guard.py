@@ -2,7 +2,7 @@
 
     python -m benchmarks.accuracy_guard INDEX
 
-`benchmarks.corpus` writes the index. The limits leave room for the noise of a harmless change.
+`benchmarks.corpus` writes the index.
 """
 
 import sys
