@@ -50,7 +50,8 @@ class JudgingAhead:
 
         deliveries = await self._fetch.judge(offered())
         self._judged = dict(zip(taken, deliveries, strict=True))
-        following = list(islice(upcoming, len(taken)))
+        # Mail that was delivered before needs no reading, and the next batch is likely the same.
+        following = list(islice(upcoming, sum(bool(it.extract) for it in deliveries)))
         self._read = {it: self._read[it] for it in following if it in self._read}
         self._unread = deque(it for it in following if it not in self._read)
 

@@ -49,6 +49,15 @@ async def test_after_the_first_batch_mail_is_read_in_the_pauses(fetch, read_late
     assert len(read_late) == len(set(read_late)) <= MOST_MESSAGES + 4
 
 
+async def test_mail_that_was_delivered_before_is_not_read_again(fetch, monkeypatch):
+    for message in MAIL:
+        fetch.record(*await fetch.judge([fetch.arrival(*message)]))
+    read_early = []
+    monkeypatch.setattr(judging, "extract", read_early.append)
+    assert await retrieve(fetch, EVERY) == await one_by_one(fetch, EVERY)
+    assert read_early == []
+
+
 async def test_a_fault_in_early_reading_costs_no_verdict(fetch, monkeypatch):
     monkeypatch.setattr(judging, "extract", lambda _: 1 / 0)
     assert await retrieve(fetch, EVERY) == await one_by_one(fetch, EVERY)
