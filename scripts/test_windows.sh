@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-for program in micromamba wine x86_64-w64-mingw32-gcc .venv/bin/pip; do
+for program in micromamba wine wineserver x86_64-w64-mingw32-gcc .venv/bin/pip; do
     command -v "$program" >/dev/null || { echo "Testing for Windows needs $program." >&2; exit 1; }
 done
 
@@ -35,7 +35,14 @@ C
     cp pyproject.toml "$root/installed"
 fi
 
-# Under Wine, Python starts only if its standard streams are pipes. Wine can stall when it is busy,
-# so a test that fails gets a second try, which the summary counts.
-: | PYTHONPATH="Z:$PWD" wine "$python/python.exe" -m pytest -p no:cacheprovider -n auto \
-    --timeout 300 --reruns 1 "$@" 2>&1 | cat
+# A test that kills a process can leave a half-started child behind, which would hold the pipe below
+# open for good. So whatever still runs in this Wine prefix ends with the tests.
+run_tests() (
+    trap 'wineserver --kill || true' EXIT
+    # Wine can stall when it is busy, so a test that fails gets a second try, which the summary names.
+    PYTHONPATH="Z:$PWD" timeout --foreground --verbose 45m wine "$python/python.exe" -m pytest \
+        -p no:cacheprovider -n auto --timeout 300 --reruns 1 -rfER "$@"
+)
+
+# Under Wine, Python starts only if its standard streams are pipes.
+: | run_tests "$@" 2>&1 | cat

@@ -28,6 +28,7 @@ from tests.support.pop3_server import Pop3Server
 
 KINDS = ("fetch", "correction", "rebuild", "migration", "restore")
 EXAMPLES = 600
+NOTES = "corrections.txt"
 REWRITE = "UPDATE examples SET text = text || ''; UPDATE messages SET label_id = label_id"
 
 
@@ -51,13 +52,7 @@ def crash(kind, prepared, folder, random):
         _kill_fetch(folder, random)
         said = []
     else:
-        command = [sys.executable, "-m", __name__, kind, folder]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as victim:
-            assert next(victim.stdout) == "working\n"
-            time.sleep(random.uniform(0, 0.5))
-            assert victim.poll() is None
-            victim.kill()
-            said = [line.split() for line in victim.stdout if line.endswith("\n")]
+        said = _kill_work(kind, folder, random)
     _check_database(folder / "popfilter.db")
     _check_database(folder / "snapshot.db")
     known = schema.MIGRATIONS[:]
@@ -68,6 +63,23 @@ def crash(kind, prepared, folder, random):
     finally:
         schema.MIGRATIONS[:] = known
     shutil.rmtree(folder)
+
+
+def _kill_work(kind, folder, random):
+    """Gives what the victim noted as done.
+
+    Its output is never read to the end. On Windows, a child that it was just starting stays
+    suspended, and holds that pipe open for good.
+    """
+    notes = folder / NOTES
+    notes.touch()
+    command = [sys.executable, "-m", __name__, kind, folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as victim:
+        assert next(victim.stdout) == "working\n"
+        time.sleep(random.uniform(0, 0.5))
+        assert victim.poll() is None
+        victim.kill()
+    return [line.split() for line in notes.read_text().splitlines(True) if line.endswith("\n")]
 
 
 def _kill_fetch(folder, random):
@@ -141,7 +153,8 @@ async def _work_until_killed(kind, folder):
         for turn in itertools.count():
             if kind == "correction":
                 await labelling.label(home, [delivered[turn]], SPAM)
-                print(delivered[turn], SPAM, flush=True)
+                with (folder / NOTES).open("a") as notes:
+                    print(delivered[turn], SPAM, file=notes)
                 await asyncio.sleep(0.002)
             elif kind == "rebuild":
                 await labelling.undo(home, range(turn + 1, turn + 2))
