@@ -6,6 +6,7 @@ import logging
 import pytest
 
 from popfilter.service.accounts import account_list, editing
+from popfilter.service.sorting.sessions import logged_in
 from popfilter.service.teaching import labelling
 from popfilter.sorter import account_loop
 from popfilter.sorter.watcher import watching
@@ -82,6 +83,17 @@ async def test_an_idle_that_has_died_in_silence_is_renewed(server, new_user, sta
     await until(lambda: "IDLE" in server.commands)
     new_user.deliver([spam(1)])
     await until(lambda: new_user.where(spam(1)) == ["Junk"])
+
+
+@scripted
+async def test_a_count_that_is_only_repeated_is_no_news(home, server, new_user):
+    server.repeats_count = True
+    configure(home.settings, new_user)
+    async with logged_in(home.settings, home.settings.current.accounts["home"]) as session:
+        await session.select("INBOX")
+        assert not await session.idle(asyncio.Event(), 0.2)
+        new_user.deliver([spam(1)])
+        assert await session.idle(asyncio.Event(), 30)
 
 
 async def test_another_process_labels_it_and_the_daemon_moves_it(home, new_user, start):

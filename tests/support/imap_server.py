@@ -72,6 +72,7 @@ class ImapServer(ThreadedServer):
         self.commands = []
         self.epoch = 0  # raising it ends every session but the owner's
         self.silent = False  # IDLE reports nothing
+        self.repeats_count = False  # IDLE begins with an EXISTS that tells nothing new
 
     def renumber(self, _, name):
         with self.lock:
@@ -356,6 +357,8 @@ class _Session:
 
     def do_idle(self):
         self.send("+ idling")
+        if self.server.repeats_count:
+            self.send(f"* {self.known[1]} EXISTS")
         while not select.select([self.connection], [], [], 0)[0]:
             now = self.folder.uidnext, len(self.folder.messages)
             if self.is_over():

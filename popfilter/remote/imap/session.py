@@ -22,6 +22,7 @@ from popfilter.remote.imap.connection import (
 )
 from popfilter.remote.imap.fetched import FACTS, Fetched, parse_fetched
 from popfilter.remote.imap.folders import (
+    INBOX,
     FolderState,
     ServerFolder,
     encoded,
@@ -47,7 +48,8 @@ class ImapSession:
         self.selected: str | None = None
         self._connection = connection
         self._delimiter = "/"
-        self._uidvalidity = 0  # of the selected folder
+        self._opened_as = FolderState(0, 0, 0)  # the selected folder
+        self._writable = False
 
     @property
     def can_move(self) -> bool:
@@ -122,14 +124,15 @@ class ImapSession:
                 int([b"0", *reply.codes(code)][-1]) for code in ("UIDNEXT", "HIGHESTMODSEQ")
             )
             uidvalidity, count = int(reply.codes("UIDVALIDITY")[-1]), reply.all("EXISTS")[-1].number
-        self._uidvalidity = uidvalidity
-        return FolderState(uidvalidity, uidnext, count, modseq if self.has_modseq else 0)
+        self._opened_as = FolderState(uidvalidity, uidnext, count, modseq if self.has_modseq else 0)
+        self._writable = writable
+        return self._opened_as
 
     async def has_open(self, name: str, uidvalidity: int | None) -> bool:
         """Opens the folder unless it is open. False if its UIDs are not those that we know."""
         if name != self.selected:
             await self.select(name)
-        return self._uidvalidity == uidvalidity
+        return self._opened_as.uidvalidity == uidvalidity
 
     async def search(self, *criteria: str) -> list[set[int]]:
         """The UIDs for each. Mind that "UID n:*" always holds the last message, even below n."""
@@ -163,12 +166,25 @@ class ImapSession:
                 yield message
         except CommandRefusedError:
             # If other mail comes, the fault is in these, and waiting for them would never end.
-            others = heapq.nsmallest(_PROBES, (await self.search("UNDELETED"))[0] - wanted)
-            if not [it.uid async for it in self._fetch(others, section)]:
+            if not (await self._sends_other(wanted, section) or await self._sends_inbox(section)):
                 raise
             with contextlib.suppress(CommandRefusedError):  # the trouble may just have passed
                 async for message in self._fetch(wanted, section):
                     yield message
+
+    async def _sends_other(self, uids: set[int], section: str) -> bool:
+        others = heapq.nsmallest(_PROBES, (await self.search("UNDELETED"))[0] - uids)
+        return bool([it.uid async for it in self._fetch(others, section)])
+
+    async def _sends_inbox(self, section: str) -> bool:
+        """It then opens the selected folder again. False if that has been renumbered meanwhile."""
+        name, writable, before = self.selected or INBOX, self._writable, self._opened_as
+        if name == INBOX:
+            return False
+        await self.select(INBOX)
+        sends = await self._sends_other(set(), section)
+        again = await self.select(name, writable=writable)
+        return sends and again.uidvalidity == before.uidvalidity
 
     async def _fetch(self, uids: Iterable[int], section: str) -> AsyncIterator[Fetched]:
         """Raises a refusal only if no message came."""
@@ -232,7 +248,7 @@ class ImapSession:
             if response.tag == tag:
                 self.capabilities -= {"IDLE"}
                 return True
-            news |= _is_news(response)
+            news |= self._is_news(response)
         if not news:
             waits = [asyncio.create_task(self._news()), asyncio.create_task(wake.wait())]
             try:
@@ -250,9 +266,16 @@ class ImapSession:
         return news
 
     async def _news(self) -> None:
-        while not _is_news(response := await self._connection.receive(timed=False)):
+        while not self._is_news(response := await self._connection.receive(timed=False)):
             if response.tag != b"*":
                 raise ServerError(f"{self._connection.host} stopped watching for new mail.")
+
+    def _is_news(self, response: Response) -> bool:
+        """A server may repeat the count at any time, for instance to keep the connection alive."""
+        if response.kind == "EXISTS":
+            return response.number != self._opened_as.count
+        deleted = response.kind == "FETCH" and b"\\deleted" in response.text.lower()
+        return deleted or response.kind == "EXPUNGE"
 
     def _named(self, name: str) -> bytes:
         return quoted(self.folders[name].wire_name if name in self.folders else encoded(name))
@@ -282,8 +305,3 @@ def _new_places(reply: Reply) -> Iterator[tuple[int, NewPlace]]:
         old, new = (parse_uids(it) for it in sets) if len(sets) == 2 else ([], [])
         if len(old) == len(new):
             yield from zip(old, (NewPlace(int(uidvalidity), uid) for uid in new), strict=True)
-
-
-def _is_news(response: Response) -> bool:
-    deleted = response.kind == "FETCH" and b"\\deleted" in response.text.lower()
-    return deleted or response.kind in ("EXISTS", "EXPUNGE")
