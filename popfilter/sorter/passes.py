@@ -97,7 +97,7 @@ async def _work(context: Context, thorough: bool, new_mail: bool) -> None:
             await teaching.learn_folders(context)
             await filing.judge_new_mail(context)
         await filing.follow_labels(context)
-        if not await moves.move_mail(context) or (number and moved.total() == before):
+        unfinished = await moves.move_mail(context)
+        # A round follows each move, or the next pass would miss how things stood just after it.
+        if moved.total() == before and (number or not unfinished):
             break
-    if new_mail and moved:
-        await teaching.learn_folders(context)  # what a clean-up has moved

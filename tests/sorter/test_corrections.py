@@ -107,7 +107,7 @@ async def test_emptying_junk_is_no_rescue_though_a_rule_keeps_copies(home, user)
     for message, folder in [(spam(1), "INBOX"), (spam(2), "Junk")]:
         user.deliver([message], folder)
         user.copy(message, folder, "Copies")
-        await settled(home)
+        await sort(home)
         user.delete(message, "Junk")
         await settled(home)
     assert await corrections(home) == []
