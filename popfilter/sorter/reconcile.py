@@ -133,6 +133,10 @@ class Reconciler:
         if copies and uid in scan.deleted:
             self._outcome.doubles.append(Double(original, copies[0]))
             return
+        # What a folder with no bucket shows may be no copy, but a view of the one that would go.
+        if not all(self._is_watched(it.folder_id) for it in copies):
+            copies = [it for it in copies if self._is_watched(it.folder_id)]
+            self._lose_track(message)
         copies += [original] * bool(message.uid)
         copies.sort(
             key=lambda it: (

@@ -7,7 +7,16 @@ from popfilter.service.teaching import buckets, labelling
 from tests.support.dovecot import SPECIAL_FOLDERS
 from tests.support.imap_user import DELETED, FLAGGED
 from tests.support.letters import SPAM, ham, spam
-from tests.support.sorting import configure, corrections, fill, history_id, query, sort, subject
+from tests.support.sorting import (
+    DOVECOTS,
+    configure,
+    corrections,
+    fill,
+    history_id,
+    query,
+    sort,
+    subject,
+)
 
 CUTS = [("whole", b"UID MOVE"), ("move-alone", b"UID MOVE")] + [
     ("no-move", command) for command in (b"UID COPY", b"UID STORE", b"UID EXPUNGE")
@@ -32,8 +41,11 @@ async def test_it_is_finished_once_and_is_not_taken_for_the_users(home, user, li
     assert await query(home, "SELECT count(*) FROM messages") == [(1,)]
 
 
-@pytest.mark.parametrize("target", ["INBOX", "Lists", "Family"])
-@pytest.mark.parametrize(("kind", "command"), CUTS)
+@pytest.mark.parametrize(
+    ("kind", "command", "target"),
+    [(*cut, target) for cut in CUTS for target in ("INBOX", "Lists")]
+    + [(*cut, "Family") for cut in CUTS if cut[1] != b"UID COPY"],
+)
 async def test_the_user_may_rescue_it_before_we_are_back(home, user, link, command, target):
     user.client.create_folder("Family")
     await interrupted(home, user, link, command, True)
@@ -45,13 +57,11 @@ async def test_the_user_may_rescue_it_before_we_are_back(home, user, link, comma
 
 
 @pytest.mark.parametrize("kind", ["no-move"])
-@pytest.mark.parametrize("target", ["Lists", "Family"])
-async def test_our_copy_goes_if_the_user_has_moved_the_original(home, user, link, target):
-    user.client.create_folder("Family")
+async def test_our_copy_goes_if_the_user_has_moved_the_original(home, user, link):
     await interrupted(home, user, link, b"UID COPY", True)
-    user.move(spam(1), "INBOX", target)
+    user.move(spam(1), "INBOX", "Lists")
     await sort(home)
-    assert user.where(spam(1)) == [target]
+    assert user.where(spam(1)) == ["Lists"]
 
 
 @pytest.mark.parametrize("kind", ["no-move"])
@@ -63,11 +73,14 @@ async def test_our_copy_goes_if_the_user_has_flagged_the_original(home, user, li
 
 
 @pytest.mark.parametrize("kind", ["no-move"])
-async def test_the_original_stays_if_the_user_has_thrown_our_copy_away(home, user, link):
+@pytest.mark.parametrize("target", ["Family", "Trash"])
+@pytest.mark.parametrize(("moved", "other"), [("Junk", "INBOX"), ("INBOX", "Junk")])
+async def test_both_stay_if_one_went_where_no_bucket_is(home, user, link, moved, other, target):
+    user.client.create_folder("Family")
     await interrupted(home, user, link, b"UID COPY", True)
-    user.move(spam(1), "Junk", "Trash")
+    user.move(spam(1), moved, target)
     await sort(home)
-    assert user.where(spam(1)) == ["INBOX", "Trash"]
+    assert user.where(spam(1)) == sorted([other, target])
 
 
 @pytest.mark.parametrize("kind", ["no-move"])
@@ -88,6 +101,33 @@ async def test_a_copy_is_not_removed_for_one_that_has_gone_since_the_scan(home, 
     await sort(home)
     assert not link.armed
     assert user.where(spam(1)) == ["INBOX"]
+
+
+VIRTUAL = """
+mail_plugins = virtual
+namespace views {
+  prefix = Views/
+  separator = /
+  location = virtual:~/views:INDEX=~/view-indexes
+}
+"""
+
+
+@pytest.mark.parametrize("kind", [DOVECOTS["no-move"] + VIRTUAL], ids=["virtual"])
+@pytest.mark.parametrize("shown", ["INBOX", "Junk", "INBOX\nJunk"])
+@pytest.mark.parametrize("done", [False, True])
+@pytest.mark.parametrize("command", [b"UID COPY", b"UID STORE", b"UID EXPUNGE"])
+async def test_a_view_of_a_message_is_no_copy_of_it(home, server, user, link, shown, command, done):
+    view = server.folder / "mail" / user.name / "views" / "Recent"
+    view.mkdir(parents=True)
+    (view / "dovecot-virtual").write_text(f"{shown}\n  all\n")
+    await interrupted(home, user, link, command, done)
+    user.deliver([spam(2)], "Junk")  # so that something has passed through it unseen
+    user.delete(spam(2), "Junk")
+    await sort(home)
+    assert user.messages("Views/Recent")
+    assert [it for it in user.where(spam(1)) if it != "Views/Recent"] in (["INBOX"], ["Junk"])
+    assert await corrections(home) == []
 
 
 async def interrupted_from_a_bucket_that_goes(home, user, link, command):
@@ -163,9 +203,10 @@ async def test_a_first_pass_that_was_cut_short_goes_on(home, new_user, link):
 
 @pytest.mark.parametrize("kind", ["scripted MOVE"])
 @pytest.mark.parametrize("part", [b"BODY", b"BODY.PEEK[]"])
-async def test_a_message_that_the_server_cannot_read_holds_up_no_other(home, server, user, part):
+@pytest.mark.parametrize("folder", ["Junk", "Lists"], ids=["among others", "alone"])
+async def test_mail_that_the_server_cannot_read_holds_up_no_other(home, server, user, part, folder):
     server.unreadable = lambda raw, item: raw == spam(1) and item.startswith(part)
-    user.deliver([spam(1)], "Junk")
+    user.deliver([spam(1)], folder)
     user.deliver([spam(2)])
     assert (await sort(home)).summary() == "1 new, 1 moved to Junk"
 

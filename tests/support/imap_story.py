@@ -22,6 +22,7 @@ class Story:
         self.placed = {}  # the folder in which the user last put each
         self.chosen = defaultdict(set)  # every bucket that the user has implied, by subject
         self.spared = set()  # what the sorter has cause to leave unfiled
+        self.twice = set()  # of two copies that a cut left, one went to a folder with no bucket
         self.arrived = []
         user.client.create_folder("Family")
 
@@ -68,9 +69,10 @@ class Story:
 
     async def move(self):
         message, source, doubled = self.pick()
-        # Of two copies that a crash has left, one in Trash is the user's way to keep the other.
-        barred = {source, "Sent", *["Trash"] * doubled}
-        target = self.random.choice([it for it in self.user.folders() if it not in barred])
+        others = [it for it in self.user.folders() if it not in (source, "Sent")]
+        target = self.random.choice(others)
+        if doubled and target not in BUCKETS:
+            self.twice.add(message)
         self.note("move", message, source, target)
         if self.random.random() < 0.3:
             self.user.copy(message, source, target)
@@ -132,6 +134,7 @@ class Story:
             self.user.rename(folder, new)
             for about in self.chosen.keys() & set(map(subject, inside)):
                 self.chosen[about].add("inbox")  # a rescue that is found in a folder with no bucket
+            self.twice |= {raw for raw, places in inside.items() if len(places) > 1}
             self.placed |= {raw: new for raw, places in inside.items() if len(places) == 1}
         else:
             self.note("delete folder", folder)
@@ -154,6 +157,8 @@ class Story:
                 found[raw] += [flags] * (DELETED not in flags)
         for message in {*found, *self.flags}:
             wanted = [self.flags[message]] if message in self.flags else []
+            if message in self.twice and found[message]:
+                found[message] = [set().union(*found[message])]
             assert found[message] == wanted, f"{subject(message)} in {copies[message]}\n{story}"
         for message, folder in self.placed.items():
             assert copies[message] in ([], [folder]), (
