@@ -83,8 +83,7 @@ async def _work(context: Context, thorough: bool, new_mail: bool) -> None:
     session, moved = context.session, context.report.moved
     sent = elsewhere.unwatched(context, [FolderRole.SENT])
     # Without a modseq, only a look into a folder shows that flags have changed.
-    watched = context.folder_map.watched if session.has_modseq or not thorough else []
-    names = [*sent, *(it.name for it in watched)]
+    names = [*sent, *(it.name for it in context.folder_map.watched if it.modseq or not thorough)]
     for number in range(_MAX_ROUNDS):
         before = moved.total()
         states = await session.states(it for it in names if it in session.folders)

@@ -1,5 +1,6 @@
 """Finds what has come to a mailbox's folders, and what has left them, since the last pass."""
 
+from collections import Counter
 from collections.abc import Collection
 from enum import Enum, auto
 
@@ -15,6 +16,7 @@ from popfilter.store import imap_messages
 from popfilter.store.imap_folders import DISTRUSTED, TrackedFolder
 
 MAX_IDENTIFIED = 20_000  # of one folder in one pass; older mail is only counted
+MAX_COPIES = 100  # of one message, likewise; each is weighed against every other
 
 
 class Look(Enum):
@@ -132,8 +134,10 @@ async def identified(
     """In the order of their UIDs. One that the server does not describe has no identity."""
     ordered = sorted(uids)
     section = "" if session.is_gmail else IDENTIFYING
-    found = {
-        it.uid: Appearance(folder.id, it.uid, identity(it), it.arrived, it.size, it.flags)
-        async for it in session.fetch(ordered[-MAX_IDENTIFIED:], section)
-    }
+    found, copies = {}, Counter[bytes]()
+    async for it in session.fetch(ordered[-MAX_IDENTIFIED:], section):
+        known_by = identity(it)
+        copies[known_by] += 1
+        if copies[known_by] <= MAX_COPIES:
+            found[it.uid] = Appearance(folder.id, it.uid, known_by, it.arrived, it.size, it.flags)
     return [found.get(uid) or Appearance(folder.id, uid) for uid in ordered]

@@ -147,6 +147,26 @@ async def test_mail_that_was_read_and_left_is_evidence(home, user):
     assert read == [(await history_id(home, ham(2)),)]
 
 
+@pytest.mark.parametrize("kind", ["scripted MOVE CONDSTORE"])
+async def test_reading_is_seen_in_a_folder_that_keeps_no_modseq(home, server, user):
+    server.keeps_modseq = False
+    user.deliver([ham(1)])
+    await sort(home)
+    user.flag(ham(1), "INBOX", SEEN)
+    await sort(home)
+    read = await query(home, "SELECT message_id FROM read_in_place")
+    assert read == [(await history_id(home, ham(1)),)]
+
+
+@pytest.mark.parametrize("kind", ["scripted MOVE"])
+async def test_copies_beyond_the_limit_stay_and_hold_up_nothing(home, user, monkeypatch):
+    monkeypatch.setattr(scan, "MAX_COPIES", 3)
+    user.deliver([spam(1)] * 5 + [spam(2)])
+    await sort(home)
+    assert (await sort(home)).summary() == ""
+    assert (user.where(spam(1)), user.where(spam(2))) == (["INBOX"] * 2 + ["Junk"] * 3, ["Junk"])
+
+
 async def test_learning_only_moves_and_creates_nothing_and_still_takes_corrections(home, new_user):
     fill(new_user)
     configure(home.settings, new_user, sort=False, folders={"lists": "Lists"})

@@ -71,6 +71,7 @@ class ImapServer(ThreadedServer):
         self.logins = 0
         self.commands = []
         self.epoch = 0  # raising it ends every session but the owner's
+        self.keeps_modseq = True  # False is NOMODSEQ, which a server may say of any folder
         self.silent = False  # IDLE reports nothing
         self.repeats_count = False  # IDLE begins with an EXISTS that tells nothing new
 
@@ -258,7 +259,7 @@ class _Session:
             b"UIDVALIDITY": folder.uidvalidity,
             b"UIDNEXT": folder.uidnext,
             b"MESSAGES": len(folder.messages),
-            b"HIGHESTMODSEQ": folder.modseq,
+            b"HIGHESTMODSEQ": folder.modseq * self.server.keeps_modseq,
         }
         pairs = b" ".join(b"%b %d" % (item, values[item]) for item in items)
         self.send(b'* STATUS "%b" (%b)' % (name, pairs))
@@ -270,7 +271,8 @@ class _Session:
         folder = self.folder = self.named(name)
         self.known = folder.uidnext, len(folder.messages)
         self.send(f"* {len(folder.messages)} EXISTS\r\n* OK [UIDVALIDITY {folder.uidvalidity}] .")
-        self.send(f"* OK [UIDNEXT {folder.uidnext}] .\r\n* OK [HIGHESTMODSEQ {folder.modseq}] .")
+        modseq = f"HIGHESTMODSEQ {folder.modseq}" if self.server.keeps_modseq else "NOMODSEQ"
+        self.send(f"* OK [UIDNEXT {folder.uidnext}] .\r\n* OK [{modseq}] .")
         return "[READ-ONLY]"
 
     def do_select(self, *arguments):
