@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 _BACKLOG = 200
 _PAUSE_SECONDS = 0.1
+_EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 _NO_IPV6 = (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT, errno.EPROTONOSUPPORT)
 
 
@@ -80,8 +81,9 @@ async def accepting(
         while True:
             try:
                 connection, _ = await loop.sock_accept(listener)
-            except OSError:
-                await asyncio.sleep(_PAUSE_SECONDS)  # we may be out of descriptors
+            except OSError as error:
+                # Any other fault is one connection's, and the next must not wait for it.
+                await asyncio.sleep(_PAUSE_SECONDS if error.errno in _EXHAUSTED else 0)
             else:
                 tasks.add(task := loop.create_task(connect(connection)))
                 task.add_done_callback(tasks.discard)

@@ -1,4 +1,5 @@
 import asyncio
+import errno
 import socket
 import ssl
 import struct
@@ -101,8 +102,10 @@ def test_a_renewed_certificate_is_used_without_a_restart(public, tmp_path, certi
         renewed = Certificates(tmp_path / "renewed")  # the same files, written again
 
 
-async def test_a_failed_accept_does_not_end_the_listener(monkeypatch):
-    loop, faults = asyncio.get_running_loop(), [ConnectionResetError()]
+@pytest.mark.parametrize(("code", "pause"), [(errno.ECONNRESET, 3600), (errno.EMFILE, 0.01)])
+async def test_a_failed_accept_does_not_hold_up_the_listener(monkeypatch, code, pause):
+    monkeypatch.setattr(listening, "_PAUSE_SECONDS", pause)
+    loop, faults = asyncio.get_running_loop(), [OSError(code, "failed")]
     accept, connected = loop.sock_accept, asyncio.Event()
 
     async def failing_once(listener):
