@@ -240,7 +240,8 @@ def _in_plain_words(error: msgspec.ValidationError) -> str:
 class Settings:
     """Where the data folder and the configuration file are, and what the file says now."""
 
-    _saving = threading.Lock()  # on the class, since settings are pickled for other processes
+    # The daemon saves in a thread. It is on the class, since settings are pickled for processes.
+    _lock = threading.RLock()
 
     def __init__(self, data_dir: Path | None = None, path: Path | None = None) -> None:
         self.data_dir = data_folder(data_dir)
@@ -282,16 +283,17 @@ class Settings:
 
     def refresh(self) -> None:
         """Take up edits to the file. After a bad one, the last good settings stay in force."""
-        text = self.text()
-        if text != self._text:
-            self._take(parse_config(text, self.path))
-            self._text = text
+        with self._lock:
+            text = self.text()
+            if text != self._text:
+                self._take(parse_config(text, self.path))
+                self._text = text
 
     def update(self, changes: Mapping[tuple[str, ...], object]) -> None:
         """Save settings, named like `("history", "days")`, keeping comments. None removes one."""
         import tomlkit
 
-        with self._saving:
+        with self._lock:
             self.refresh()
             document = tomlkit.parse(
                 self._text or resource("config.example.toml").read_text("utf-8")
@@ -308,9 +310,10 @@ class Settings:
 
     def replace(self, text: str) -> None:
         config = parse_config(text, "the settings")
-        write_private(self.path, text.encode())
-        self._take(config)
-        self._text, self._expected = text, True
+        with self._lock:
+            write_private(self.path, text.encode())
+            self._take(config)
+            self._text, self._expected = text, True
         self.expect_file()
 
     def pin_listeners(self) -> None:

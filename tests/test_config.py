@@ -1,4 +1,5 @@
 import re
+import threading
 import tomllib
 
 import msgspec
@@ -155,3 +156,20 @@ def test_once_bound_the_addresses_ignore_edits(tmp_path):
     settings.path.write_text("[history]\ndays = 5")
     settings.refresh()
     assert (settings.current.network.public, settings.current.history.days) == (True, 5)
+
+
+def test_a_refresh_does_not_take_back_what_another_thread_has_just_saved(tmp_path, monkeypatch):
+    settings = Settings(tmp_path)
+    saving = threading.Thread(target=settings.update, args=[{("history", "days"): 3}])
+
+    def overtaken():
+        monkeypatch.undo()
+        text = settings.text()
+        saving.start()
+        saving.join(0.5)
+        return text
+
+    monkeypatch.setattr(settings, "text", overtaken)
+    settings.refresh()
+    saving.join()
+    assert settings.current.history.days == 3
