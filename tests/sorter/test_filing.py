@@ -138,24 +138,16 @@ async def test_people_who_were_written_to_are_not_junked_but_the_users_own_addre
     assert (user.where(spam(1)), user.where(forged)) == (["INBOX"], ["Junk"])
 
 
-async def test_mail_that_was_read_and_left_is_evidence(home, user):
+@pytest.mark.parametrize(("kind", "modseq"), [("whole", True), ("scripted MOVE CONDSTORE", False)])
+async def test_mail_that_was_read_and_left_is_evidence(home, server, user, modseq):
+    if not modseq:
+        server.keeps_modseq = False
     user.deliver([ham(1), ham(2)])
     await sort(home)
     user.flag(ham(2), "INBOX", SEEN)
     await sort(home)
     read = await query(home, "SELECT message_id FROM read_in_place")
     assert read == [(await history_id(home, ham(2)),)]
-
-
-@pytest.mark.parametrize("kind", ["scripted MOVE CONDSTORE"])
-async def test_reading_is_seen_in_a_folder_that_keeps_no_modseq(home, server, user):
-    server.keeps_modseq = False
-    user.deliver([ham(1)])
-    await sort(home)
-    user.flag(ham(1), "INBOX", SEEN)
-    await sort(home)
-    read = await query(home, "SELECT message_id FROM read_in_place")
-    assert read == [(await history_id(home, ham(1)),)]
 
 
 @pytest.mark.parametrize("kind", ["scripted MOVE"])
